@@ -1,0 +1,123 @@
+use std::sync::Arc;
+
+use crate::{Field, Header, HeaderResolver, Reader, Result, Row};
+
+/// Where records come from.
+///
+/// Any iterator of `Result<Row>` or `Result<Record>` is a [`Reader`], and it may borrow the dataset.
+/// An `Err` means that the source broke, and fails the run. For one bad record, give
+/// [`Record::malformed`](crate::Record::malformed) instead. A dataset need not be `Send`.
+///
+/// ```
+/// use etl_contract::{Dataset, Field, Reader, Request, Result, row};
+///
+/// struct Words(String);
+///
+/// impl Dataset for Words {
+///     fn fields(&self) -> Vec<Field> {
+///         vec![Field::text("word").required()]
+///     }
+///
+///     fn open(&mut self, _: Request) -> Result<impl Reader> {
+///         Ok(self.0.split(' ').map(|word| Ok(row! { "word" => word })))
+///     }
+/// }
+/// assert_eq!(Words("a b".into()).fields()[0].name, "word");
+/// ```
+pub trait Dataset {
+    /// The fields that it brings along. The engine's own are added, and win over one of the same
+    /// name. With no fields at all, columns pass through untouched.
+    fn fields(&self) -> Vec<Field> {
+        Vec::new()
+    }
+
+    /// Starts reading. Called once a run.
+    fn open(&mut self, request: Request) -> Result<impl Reader>;
+
+    /// Hides the type, so that different datasets fit in one list.
+    fn boxed<'a>(self) -> BoxDataset<'a>
+    where
+        Self: Sized + 'a,
+    {
+        BoxDataset(Box::new(self))
+    }
+}
+
+/// What the engine tells a dataset as it opens it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request {
+    /// The fields of the run.
+    pub fields: Arc<[Field]>,
+    /// How fields find their columns.
+    pub header_resolver: Arc<dyn HeaderResolver>,
+    /// About how many bytes a [`Chunk`](crate::Chunk) should hold.
+    pub chunk_bytes: usize,
+    /// About how many records a chunk should hold at most.
+    pub chunk_records: usize,
+}
+
+impl Request {
+    /// A request with the usual chunk size.
+    pub fn new(fields: impl Into<Arc<[Field]>>, header_resolver: Arc<dyn HeaderResolver>) -> Self {
+        Self { fields: fields.into(), header_resolver, chunk_bytes: 256 * 1024, chunk_records: 4096 }
+    }
+
+    /// The fields that read a column.
+    pub fn fields_read(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(|field| !field.names().is_empty())
+    }
+
+    /// How many fields `candidate` names: the measure by which a reader finds a table's header.
+    pub fn fields_named(&self, candidate: &Header) -> usize {
+        // A field with two columns is named all the same. The engine reports it once the header is chosen.
+        let is_named =
+            |field: &&Field| !matches!(self.header_resolver.bind(field, candidate), Ok(found) if found.is_empty());
+        self.fields_read().filter(is_named).count()
+    }
+}
+
+/// A dataset of any type. See [`Dataset::boxed`].
+pub struct BoxDataset<'a>(Box<dyn Erased + 'a>);
+
+trait Erased {
+    fn erased_fields(&self) -> Vec<Field>;
+    fn erased_open(&mut self, request: Request) -> Result<Box<dyn Reader + '_>>;
+}
+
+impl<D: Dataset> Erased for D {
+    fn erased_fields(&self) -> Vec<Field> {
+        self.fields()
+    }
+
+    fn erased_open(&mut self, request: Request) -> Result<Box<dyn Reader + '_>> {
+        Ok(Box::new(self.open(request)?))
+    }
+}
+
+impl Dataset for BoxDataset<'_> {
+    fn fields(&self) -> Vec<Field> {
+        self.0.erased_fields()
+    }
+
+    fn open(&mut self, request: Request) -> Result<impl Reader> {
+        self.0.erased_open(request)
+    }
+}
+
+impl<D: Dataset + ?Sized> Dataset for &mut D {
+    fn fields(&self) -> Vec<Field> {
+        D::fields(self)
+    }
+
+    fn open(&mut self, request: Request) -> Result<impl Reader> {
+        D::open(self, request)
+    }
+}
+
+/// Rows in memory can be read any number of times.
+impl Dataset for Vec<Row> {
+    fn open(&mut self, _: Request) -> Result<impl Reader> {
+        Ok(self.iter().cloned().map(Ok).prompt())
+    }
+}

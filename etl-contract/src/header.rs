@@ -1,0 +1,150 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use crate::Text;
+
+/// Up to this many names, a scan beats hashing.
+const SCAN_LIMIT: usize = 32;
+/// How many edits in a row are remembered. This bounds what a header keeps alive.
+const EDIT_DEPTH: u8 = 12;
+
+/// Column names in order, shared by many rows and cheap to clone. A name may be repeated.
+///
+/// ```
+/// let header = etl_contract::Header::new(["sku", "qty"]);
+/// assert_eq!(header.index_of("qty"), Some(1));
+/// ```
+#[derive(Clone, Default)]
+pub struct Header(Option<Arc<Shared>>);
+
+#[derive(Default)]
+struct Shared {
+    names: Vec<Text>,
+    index: OnceLock<HashMap<Text, usize>>,
+    /// A step makes the same edit to every row, and those rows should share one header again.
+    edits: [OnceLock<(Edit, Header)>; 3],
+    depth: u8,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Edit {
+    Add(Text),
+    Remove(usize),
+}
+
+impl Header {
+    /// A header of these names.
+    pub fn new(names: impl IntoIterator<Item = impl Into<Text>>) -> Self {
+        let names = names.into_iter().map(Into::into).collect();
+        Self(Some(Arc::new(Shared { names, ..Shared::default() })))
+    }
+
+    /// The header of a table that has none: `1`, `2`, and so on.
+    pub fn numbered(columns: usize) -> Self {
+        Self::new((1..=columns).map(|number| number.to_string()))
+    }
+
+    /// The names, in order.
+    #[inline]
+    pub fn names(&self) -> &[Text] {
+        self.0.as_ref().map_or(&[], |shared| &shared.names)
+    }
+
+    /// The number of columns.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.names().len()
+    }
+
+    /// Whether there are no columns.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.names().is_empty()
+    }
+
+    /// The first column with exactly this name.
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        let Shared { names, index, .. } = self.0.as_deref()?;
+        if names.len() <= SCAN_LIMIT {
+            return names.iter().position(|candidate| candidate == name);
+        }
+        index.get_or_init(|| names.iter().cloned().zip(0..names.len()).rev().collect()).get(name).copied()
+    }
+
+    /// The first name that more than one column has.
+    pub fn repeated(&self) -> Option<&str> {
+        let mut columns = self.names().iter().enumerate();
+        columns.find(|(column, name)| self.index_of(name) != Some(*column)).map(|(_, name)| name.as_str())
+    }
+
+    /// Becomes `other`. If it is already, the reference count that threads contend for is left alone.
+    #[inline]
+    pub(crate) fn share(&mut self, other: &Self) {
+        if !self.is(other) {
+            *self = other.clone();
+        }
+    }
+
+    #[inline]
+    fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
+    pub(crate) fn edit(&mut self, edit: Edit) {
+        let shared = self.0.get_or_insert_default();
+        if let Some(own) = Arc::get_mut(shared) {
+            own.edits = Default::default();
+            match (&edit, own.index.get_mut()) {
+                (Edit::Add(name), Some(index)) => _ = index.entry(name.clone()).or_insert(own.names.len()),
+                _ => own.index = OnceLock::new(),
+            }
+            return edit.apply(&mut own.names);
+        }
+        let mut known = shared.edits.iter().map_while(OnceLock::get);
+        if let Some((_, edited)) = known.find(|(known, _)| *known == edit) {
+            *self = edited.clone();
+            return;
+        }
+        let mut names = shared.names.clone();
+        edit.apply(&mut names);
+        let depth = shared.depth.saturating_add(1);
+        let edited = Self(Some(Arc::new(Shared { names, depth, ..Shared::default() })));
+        if let Some(free) = shared.edits.iter().find(|slot| depth <= EDIT_DEPTH && slot.get().is_none()) {
+            // Another thread may win the slot; the edit is then remembered the next time.
+            let _ = free.set((edit, edited.clone()));
+        }
+        *self = edited;
+    }
+}
+
+impl Edit {
+    fn apply(&self, names: &mut Vec<Text>) {
+        match self {
+            Self::Add(name) => names.push(name.clone()),
+            Self::Remove(column) => _ = names.remove(*column),
+        }
+    }
+}
+
+impl PartialEq for Header {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.is(other) || self.names() == other.names()
+    }
+}
+
+impl Eq for Header {}
+
+impl Hash for Header {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.names().hash(state);
+    }
+}
+
+impl fmt::Debug for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.names().fmt(f)
+    }
+}

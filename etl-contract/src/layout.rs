@@ -1,0 +1,84 @@
+use crate::{Field, Header, KnownError, Result, Row, Value, quoted};
+
+/// What a writer is told about the output as it is opened.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The columns, as far as they are known before the first row.
+    pub header: Header,
+    /// Whether `header` is final. If not, the first row written decides.
+    pub is_fixed: bool,
+    /// The fields that are written, with their types and options.
+    pub fields: Vec<Field>,
+}
+
+impl Layout {
+    /// The layout that these fields give on their own. With none, the first row decides.
+    pub fn new(fields: &[Field]) -> Self {
+        let written: Vec<Field> = fields.iter().filter(|field| !field.is_virtual).cloned().collect();
+        Self { header: Header::new(written.iter().map(Field::target)), is_fixed: !fields.is_empty(), fields: written }
+    }
+}
+
+/// Keeps rows in line with one header, for a writer whose format is a table.
+///
+/// ```
+/// use etl_contract::{Columns, Layout, Value, row};
+///
+/// let mut columns = Columns::new(&Layout::default());
+/// columns.arrange(&row! { "a" => 1, "b" => 2 })?;
+/// assert_eq!(columns.arrange(&row! { "b" => 3 })?, [Value::Null, 3.into()]);
+/// assert!(columns.arrange(&row! { "c" => 4 }).is_err());
+/// # Ok::<(), etl_contract::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Columns {
+    header: Header,
+    is_fixed: bool,
+    arranged: Vec<Value>,
+}
+
+impl Columns {
+    /// Starts from what the layout knows.
+    pub fn new(layout: &Layout) -> Self {
+        Self { header: layout.header.clone(), is_fixed: layout.is_fixed, arranged: Vec::new() }
+    }
+
+    /// The table's header. Until it is fixed, this is the one to write if no row comes.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Whether the header is final.
+    pub fn is_fixed(&self) -> bool {
+        self.is_fixed
+    }
+
+    /// The row's values in the header's order, with null where it lacks a column. The first row
+    /// fixes the header. A column that the header lacks is an error, to refuse the row with.
+    #[inline]
+    pub fn arrange<'a>(&'a mut self, row: &'a Row) -> Result<&'a [Value]> {
+        if self.is_fixed && self.header != row.header {
+            return self.rearrange(row);
+        }
+        self.header.share(&row.header);
+        self.is_fixed = true;
+        Ok(&row.values)
+    }
+
+    fn rearrange(&mut self, row: &Row) -> Result<&[Value]> {
+        let refuse =
+            |code, name, reason| KnownError::invalid(code, format!("the column {} {reason}", quoted(name))).into();
+        if let Some(name) = row.header.repeated() {
+            return Err(refuse("repeated_column", name, "is repeated"));
+        }
+        self.arranged.clear();
+        self.arranged.resize(self.header.len(), Value::Null);
+        for (name, value) in row.iter() {
+            let lacking = "is not in the output's header; declare the fields to fix the header";
+            let column = self.header.index_of(name).ok_or_else(|| refuse("new_column", name, lacking))?;
+            self.arranged[column].clone_from(value);
+        }
+        Ok(&self.arranged)
+    }
+}

@@ -1,0 +1,172 @@
+use std::ops::Range;
+
+use crate::{Error, Header, Hints, Position, Result, Row, Source, Value};
+
+/// One unit of input: a row with its position, or the reason why there is none.
+///
+/// Most datasets make one from a [`Row`]. A [`Chunk`](crate::Chunk) refills one in place with
+/// [`begin`](Self::begin), and may leave its cells as ranges of text until a field asks for them.
+///
+/// ```
+/// use etl_contract::{Error, Record, row};
+///
+/// let good = Record::from(row! { "qty" => 5 }).at_line(2);
+/// assert_eq!(good.get("qty"), Some(5.into()));
+///
+/// let bad = Record::malformed(Error::invalid("checksum", "the checksum is wrong")).at_line(3);
+/// assert_eq!(bad.faults().len(), 1);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    /// Where it came from. The engine numbers records that have no line.
+    pub position: Position,
+    /// How its text is to be read.
+    pub hints: Hints,
+    row: Row,
+    /// The original text, then any cells that had to be unescaped.
+    text: String,
+    original_len: usize,
+    /// While there are any, they stand in for the row's values, which are stale.
+    cells: Vec<Range<usize>>,
+    faults: Vec<Error>,
+    bad_cells: Vec<(usize, Error)>,
+}
+
+impl From<Row> for Record {
+    fn from(row: Row) -> Self {
+        Self { row, ..Self::default() }
+    }
+}
+
+impl Record {
+    /// A record that cannot be read. It is one invalid row, and the run goes on.
+    pub fn malformed(fault: impl Into<Error>) -> Self {
+        Self { faults: vec![fault.into()], ..Self::default() }
+    }
+
+    /// The same record, starting on this line.
+    #[must_use]
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.position.line = line;
+        self
+    }
+
+    /// The column names.
+    #[inline]
+    pub fn header(&self) -> &Header {
+        &self.row.header
+    }
+
+    /// The text that it came as, where the format has any.
+    #[inline]
+    pub fn original(&self) -> &str {
+        self.text.get(..self.original_len).unwrap_or_default()
+    }
+
+    /// Why it is malformed. Empty if it is not.
+    #[inline]
+    pub fn faults(&self) -> &[Error] {
+        &self.faults
+    }
+
+    /// The cells that cannot be read, by column.
+    #[inline]
+    pub fn bad_cells(&self) -> &[(usize, Error)] {
+        &self.bad_cells
+    }
+
+    /// The value of the column with exactly this name, unless it is missing or a bad cell.
+    pub fn get(&self, name: &str) -> Option<Value> {
+        let mut value = Value::Null;
+        self.read(self.header().index_of(name)?, &mut value).ok().map(|()| value)
+    }
+
+    /// Copies a column's value into `value`. For a bad cell, it then fails with the cell's error.
+    #[inline]
+    pub fn read(&self, column: usize, value: &mut Value) -> Result<()> {
+        match (self.cells.get(column), self.row.values.get(column)) {
+            (Some(cell), _) => read_text(&self.text, cell, value),
+            (None, Some(Value::Text(text))) => value.set_text(text),
+            (None, held) => *value = held.cloned().unwrap_or_default(),
+        }
+        match self.bad_cells.binary_search_by_key(&column, |(bad, _)| *bad) {
+            Ok(index) => Err(self.bad_cells[index].1.clone()),
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// The whole row, to look at or to change.
+    #[inline]
+    pub fn row_mut(&mut self) -> &mut Row {
+        if !self.cells.is_empty() {
+            self.row.values.resize(self.row.header.len(), Value::Null);
+            for (value, cell) in self.row.values.iter_mut().zip(&self.cells) {
+                read_text(&self.text, cell, value);
+            }
+            self.cells.clear();
+        }
+        &mut self.row
+    }
+
+    /// The whole row.
+    pub fn into_row(mut self) -> Row {
+        std::mem::take(self.row_mut())
+    }
+
+    /// Starts over as the record of `source` that came as `original` on these lines. Follow with
+    /// [`set_cells`](Self::set_cells), [`set_values`](Self::set_values) or [`reject`](Self::reject).
+    #[inline]
+    pub fn begin(&mut self, source: &Source, line: u64, last_line: u64, original: &str) {
+        self.position.set(&source.name, line, (last_line > line).then_some(last_line));
+        self.hints = source.hints;
+        self.text.clear();
+        self.text.push_str(original);
+        self.original_len = original.len();
+        self.faults.clear();
+        self.bad_cells.clear();
+    }
+
+    /// Stores a cell's text that the original does not hold in one piece, and returns its range.
+    pub fn append_text<'a>(&mut self, pieces: impl IntoIterator<Item = &'a str>) -> Range<usize> {
+        let start = self.text.len();
+        self.text.extend(pieces);
+        start..self.text.len()
+    }
+
+    /// Gives each column of `header` a range of the original or appended text. An empty one is
+    /// null. `cells` is swapped for a spare list, to fill for the next record.
+    #[inline]
+    pub fn set_cells(&mut self, header: &Header, cells: &mut Vec<Range<usize>>) {
+        cells.resize(header.len(), 0..0);
+        std::mem::swap(&mut self.cells, cells);
+        self.row.header.share(header);
+        self.row.values.truncate(header.len());
+    }
+
+    /// Gives the values of `header`'s columns to fill in. They hold what an earlier record left.
+    #[inline]
+    pub fn set_values(&mut self, header: &Header) -> &mut [Value] {
+        self.cells.clear();
+        self.row.reshape(header)
+    }
+
+    /// Marks the record as malformed.
+    pub fn reject(&mut self, fault: Error) {
+        self.set_values(&Header::default());
+        self.faults.push(fault);
+    }
+
+    /// Marks one cell as unreadable, which is an error for whatever reads it.
+    pub fn reject_cell(&mut self, column: usize, fault: Error) {
+        let index = self.bad_cells.partition_point(|(bad, _)| *bad < column);
+        self.bad_cells.insert(index, (column, fault));
+    }
+}
+
+#[inline]
+fn read_text(text: &str, cell: &Range<usize>, value: &mut Value) {
+    match text.get(cell.clone()) {
+        None | Some("") => *value = Value::Null,
+        Some(text) => value.set_text(text),
+    }
+}

@@ -1,0 +1,117 @@
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ReportedError};
+
+/// What a run did. It stays small however many errors there are.
+///
+/// Every record is accounted for: `processed = valid + invalid + skipped`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Whether the writer committed.
+    pub committed: bool,
+    /// Records read.
+    pub processed: u64,
+    /// Records that reached the writer with no error.
+    pub valid: u64,
+    /// Records with an error before the writer.
+    pub invalid: u64,
+    /// Records that a step or a listener dropped.
+    pub skipped: u64,
+    /// Rows that the writer kept.
+    pub written: u64,
+    /// Rows that the writer refused.
+    pub refused: u64,
+    /// Records that are invalid or had a row refused.
+    pub rejected: u64,
+    /// The exact number of errors.
+    pub error_count: u64,
+    /// Errors by field and code, in order of first appearance. At most 10,000 entries.
+    pub error_counts: Vec<ErrorCount>,
+    /// The first errors, in input order.
+    pub sample_errors: Vec<ReportedError>,
+    /// What deserves a look but rejected nothing, each said once. At most 100, and a last one that says so.
+    pub warnings: Vec<String>,
+    /// What parts of the run counted, such as cache hits.
+    pub counters: IndexMap<String, u64>,
+    /// What the writer committed, such as paths and tables.
+    pub produced: Vec<String>,
+}
+
+/// How often one field failed for one cause.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ErrorCount {
+    /// The field, or `None` for whole records.
+    pub field: Option<String>,
+    /// The errors' code.
+    pub code: String,
+    /// How many there were.
+    pub count: u64,
+    /// The position and message of the first.
+    pub first: String,
+}
+
+/// Why a run did not commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// A field or an option is wrong. Nothing was read.
+    Setup,
+    /// The dataset broke, or its columns do not fit the fields.
+    Input,
+    /// The writer or the error sink broke.
+    Output,
+    /// The writer refused a row under strict write.
+    StrictWrite,
+    /// More records were rejected than the budget allows, or all of them.
+    Rejected,
+    /// A listener or queued work failed, or a row step at the end of input.
+    Listener,
+    /// The run was cancelled.
+    Cancelled,
+    /// A part other than a transformer or a row step panicked.
+    Panic,
+}
+
+/// A run that failed, with the report so far.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What sort of failure it is.
+    pub kind: FailureKind,
+    /// Its cause.
+    pub error: Error,
+    /// What had happened until then.
+    pub report: Box<Report>,
+}
+
+impl Failure {
+    /// A failure with an empty report.
+    pub fn new(kind: FailureKind, error: Error) -> Self {
+        Self { kind, error, report: Box::default() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+/// Leaves the report out, so that `unwrap` and `?` in `main` print something readable.
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Failure").field("kind", &self.kind).field("error", &self.error).finish_non_exhaustive()
+    }
+}
+
+impl std::error::Error for Failure {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.error.chain().next()
+    }
+}

@@ -1,0 +1,111 @@
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ErrorKind, KnownError, Map, Position, Value};
+
+/// The part of a row's way in which an error arose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stage {
+    /// Reading the record.
+    #[default]
+    Read,
+    /// A row step before the fields.
+    InputStep,
+    /// Getting a field's raw value, or what the row starts with.
+    Resolve,
+    /// Transforming or checking a field's value.
+    Transform,
+    /// A row step after the fields.
+    OutputStep,
+    /// The writer refused the row.
+    Write,
+}
+
+/// All that the engine knows about where a failure arose.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Site {
+    /// The part of the row's way.
+    pub stage: Stage,
+    /// The record's position.
+    pub position: Position,
+    /// The field, or `None` for the whole record.
+    pub field: Option<String>,
+    /// What the input calls the field's column.
+    pub column: Option<String>,
+    /// The raw value, or the text of a malformed record.
+    pub value: Value,
+}
+
+/// One error of one row, as reports and error sinks hold it. `Display` gives position and message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ReportedError {
+    /// The record's position.
+    #[serde(flatten)]
+    pub position: Position,
+    /// The field, or `None` for the whole record.
+    pub field: Option<String>,
+    /// What the input calls the field's column.
+    pub column: Option<String>,
+    /// The raw value, or the text of a malformed record.
+    pub value: Value,
+    /// A stable name for the cause.
+    pub code: Cow<'static, str>,
+    /// The column, the value and the reason, for the sender to read.
+    pub message: String,
+    /// The reason alone.
+    pub reason: Cow<'static, str>,
+    /// Whose problem it is.
+    pub kind: ErrorKind,
+    /// The part of the row's way in which it arose.
+    pub stage: Stage,
+    /// The facts behind the reason.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub params: Map,
+    /// The application's own code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub application_code: Option<String>,
+}
+
+impl ReportedError {
+    /// Joins what went wrong to where it did, and words the message.
+    pub fn new(known: KnownError, site: Site) -> Self {
+        let KnownError { kind, code, reason, params, application_code, field: _ } = known;
+        let Site { stage, position, field, column, value } = site;
+        let message = match (column.as_ref().or(field.as_ref()), &value) {
+            (None, _) => reason.to_string(),
+            (Some(name), Value::Null) => format!("{name} is empty: {reason}"),
+            (Some(name), Value::Text(text)) => format!("{name} is {}: {reason}", quoted(text)),
+            (Some(name), other) => format!("{name} is {}: {reason}", shortened(&other.to_string())),
+        };
+        let code = code.into();
+        Self { position, field, column, value, code, message, reason, kind, stage, params, application_code }
+    }
+}
+
+impl fmt::Display for ReportedError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.position, self.message)
+    }
+}
+
+impl std::error::Error for ReportedError {}
+
+/// Someone's text, made fit for a message: quoted, cut short, and with control characters escaped.
+///
+/// ```
+/// assert_eq!(etl_contract::quoted("two\nlines"), r#""two\nlines""#);
+/// ```
+pub fn quoted(text: &str) -> String {
+    format!("{:?}", shortened(text))
+}
+
+fn shortened(text: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 60;
+    text.char_indices().nth(LONGEST).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}

@@ -1,0 +1,224 @@
+mod de;
+mod json;
+mod ser;
+mod text;
+
+use std::cmp::Ordering;
+
+use rust_decimal::prelude::ToPrimitive;
+
+use crate::{Date, DateTime, Decimal, Error, Result, Time, Timestamp};
+
+/// A string that keeps up to 24 bytes inline.
+pub type Text = compact_str::CompactString;
+
+/// Named values, in the order in which they were added.
+pub type Map = indexmap::IndexMap<Text, Value>;
+
+/// One cell. `Display` gives the text that a CSV output holds.
+///
+/// ```
+/// use etl_contract::Value;
+///
+/// assert_eq!(Value::from(Some(7)), 7);
+/// assert_eq!(Value::from(vec!["a", "b"]).to_string(), r#"["a","b"]"#);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    /// No value.
+    #[default]
+    Null,
+    /// True or false.
+    Boolean(bool),
+    /// A whole number.
+    Integer(i64),
+    /// A binary floating-point number.
+    Float(f64),
+    /// An exact number of up to 28 digits, which remembers its decimal places.
+    Decimal(Decimal),
+    /// A number in JSON's syntax that no other variant holds digit for digit, such as `1e3`.
+    Numeral(Box<str>),
+    /// Text.
+    Text(Text),
+    /// A calendar day.
+    Date(Date),
+    /// A time of day.
+    Time(Time),
+    /// A day and a time, in no zone.
+    DateTime(DateTime),
+    /// An instant.
+    Timestamp(Timestamp),
+    /// Values in order.
+    List(Vec<Value>),
+    /// Values by name.
+    Map(Box<Map>),
+}
+
+impl Value {
+    /// Whether this is [`Value::Null`].
+    #[inline]
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// The text, if this is text.
+    #[inline]
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The number, if this is an integer.
+    #[inline]
+    pub fn as_i64(&self) -> Option<i64> {
+        if let Self::Integer(number) = self { Some(*number) } else { None }
+    }
+
+    /// The number, if this is a float.
+    pub fn as_f64(&self) -> Option<f64> {
+        if let Self::Float(number) = self { Some(*number) } else { None }
+    }
+
+    /// The truth, if this is a boolean.
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Boolean(truth) = self { Some(*truth) } else { None }
+    }
+
+    /// The number, if this is a decimal or an integer.
+    #[inline]
+    pub fn as_decimal(&self) -> Option<Decimal> {
+        match self {
+            Self::Decimal(number) => Some(*number),
+            Self::Integer(number) => Some(Decimal::from(*number)),
+            _ => None,
+        }
+    }
+
+    /// The text, or a validation error for a transformer to pass on with `?`.
+    #[inline]
+    pub fn text(&self) -> Result<&str> {
+        self.as_str().ok_or_else(|| self.unexpected("text"))
+    }
+
+    /// The validation error for finding this value in the place of `expected`.
+    #[cold]
+    pub fn unexpected(&self, expected: &str) -> Error {
+        Error::invalid("wrong_type", format!("expected {expected}, not {}", self.describe()))
+    }
+
+    /// Becomes `text`, reusing the buffer of any text held so far.
+    #[inline]
+    pub fn set_text(&mut self, text: &str) {
+        match self {
+            Self::Text(held) if held.is_heap_allocated() => {
+                held.clear();
+                held.push_str(text);
+            }
+            _ => *self = Self::Text(text.into()),
+        }
+    }
+
+    /// Orders two values of one type, or two numbers. `None` if they have no order.
+    #[inline]
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(b)),
+            (Self::Float(a), Self::Float(b)) => a.partial_cmp(b),
+            (Self::Float(a), b) => a.partial_cmp(&b.as_decimal()?.to_f64()?),
+            (a, Self::Float(b)) => a.as_decimal()?.to_f64()?.partial_cmp(b),
+            (Self::Boolean(a), Self::Boolean(b)) => Some(a.cmp(b)),
+            (Self::Text(a), Self::Text(b)) => Some(a.cmp(b)),
+            (Self::Date(a), Self::Date(b)) => Some(a.cmp(b)),
+            (Self::Time(a), Self::Time(b)) => Some(a.cmp(b)),
+            (Self::DateTime(a), Self::DateTime(b)) => Some(a.cmp(b)),
+            (Self::Timestamp(a), Self::Timestamp(b)) => Some(a.cmp(b)),
+            (a, b) => Some(a.as_decimal()?.cmp(&b.as_decimal()?)),
+        }
+    }
+
+    fn describe(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean(_) => "a boolean",
+            Self::Integer(_) | Self::Float(_) | Self::Decimal(_) | Self::Numeral(_) => "a number",
+            Self::Text(_) => "text",
+            Self::Date(_) => "a date",
+            Self::Time(_) => "a time of day",
+            Self::DateTime(_) => "a date and time with no offset",
+            Self::Timestamp(_) => "a timestamp",
+            Self::List(_) => "a list",
+            Self::Map(_) => "an object",
+        }
+    }
+}
+
+macro_rules! convert {
+    ($($variant:ident: $($from:ty),+;)+) => {$($(
+        impl From<$from> for Value {
+            #[inline]
+            fn from(value: $from) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )+)+};
+}
+
+convert! {
+    Boolean: bool;
+    Integer: i8, i16, i32, i64, u8, u16, u32;
+    Float: f64;
+    Decimal: Decimal;
+    Text: &str, String, &String, Text;
+    Date: Date;
+    Time: Time;
+    DateTime: DateTime;
+    Timestamp: Timestamp;
+    Map: Map;
+}
+
+macro_rules! convert_wide {
+    ($($from:ty),+) => {$(
+        impl From<$from> for Value {
+            fn from(number: $from) -> Self {
+                i64::try_from(number).map_or_else(|_| Self::from_numeral(&number.to_string()), Self::Integer)
+            }
+        }
+    )+};
+}
+
+convert_wide!(u64, usize, i128, u128);
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: Into<Value>> From<Vec<T>> for Value {
+    fn from(items: Vec<T>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+}
+
+impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
+    fn from(items: [T; N]) -> Self {
+        Vec::from(items).into()
+    }
+}
+
+impl PartialEq<&str> for Value {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == Some(other)
+    }
+}
+
+impl PartialEq<i64> for Value {
+    fn eq(&self, other: &i64) -> bool {
+        self.as_i64() == Some(*other)
+    }
+}
+
+impl PartialEq<bool> for Value {
+    fn eq(&self, other: &bool) -> bool {
+        self.as_bool() == Some(*other)
+    }
+}

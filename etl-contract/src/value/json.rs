@@ -1,0 +1,145 @@
+//! JSON that keeps every digit. serde_json checks the syntax, and hands numbers over as their text.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::{Decimal, Error, Map, Result, Text, Value, quoted};
+
+impl Value {
+    /// Parses JSON with no digit lost. A repeated key is an error, and so is nesting past `max_depth`.
+    ///
+    /// ```
+    /// # use etl_contract::Value;
+    /// let value = Value::from_json("[0.10, 40000000000000000001]", 128)?;
+    /// assert_eq!(value.to_string(), "[0.10,40000000000000000001]");
+    /// # Ok::<(), etl_contract::Error>(())
+    /// ```
+    pub fn from_json(json: &str, max_depth: usize) -> Result<Self> {
+        // Each level reads its text again, so refuse a deep text before starting on it.
+        if json.len() > max_depth && nests_deeper(json, max_depth) {
+            let reason = "the JSON is nested more deeply than `max_depth` allows";
+            return Err(Error::invalid("too_deep", reason));
+        }
+        from_raw(parse(json)?)
+    }
+
+    /// The value of a number in JSON's syntax: an integer or a decimal if one prints as the same
+    /// text, or else a [`Value::Numeral`].
+    pub fn from_numeral(digits: &str) -> Self {
+        let is_negative_zero = digits.starts_with("-0") && digits.bytes().all(|byte| byte <= b'0');
+        let exact = digits.parse().map(Self::Integer).or_else(|_| Decimal::from_str_exact(digits).map(Self::Decimal));
+        exact.ok().filter(|_| !is_negative_zero).unwrap_or_else(|| Self::Numeral(digits.into()))
+    }
+
+    /// Appends the value as JSON. Decimals are numbers with every digit; dates, times and floats
+    /// that are not finite are strings.
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => out.extend_from_slice(b"null"),
+            Self::Text(text) => write_string(text, out),
+            Self::Float(number) if number.is_finite() => {
+                out.extend_from_slice(zmij::Buffer::new().format_finite(*number).as_bytes());
+            }
+            Self::Boolean(_) | Self::Integer(_) | Self::Decimal(_) | Self::Numeral(_) => self.write_text(out),
+            Self::Float(_) | Self::Date(_) | Self::Time(_) | Self::DateTime(_) | Self::Timestamp(_) => {
+                out.push(b'"');
+                self.write_text(out);
+                out.push(b'"');
+            }
+            Self::List(items) => write_all(*b"[]", items, out, Self::write_json),
+            Self::Map(map) => write_all(*b"{}", map.iter(), out, |(key, value), out| {
+                write_string(key, out);
+                out.push(b':');
+                value.write_json(out);
+            }),
+        }
+    }
+}
+
+fn write_string(text: &str, out: &mut Vec<u8>) {
+    // Writing a string to a `Vec` cannot fail.
+    let _ = serde_json::to_writer(out, text);
+}
+
+fn write_all<T>(
+    [open, close]: [u8; 2],
+    items: impl IntoIterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl Fn(T, &mut Vec<u8>),
+) {
+    out.push(open);
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write(item, out);
+    }
+    out.push(close);
+}
+
+fn nests_deeper(json: &str, max_depth: usize) -> bool {
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) if depth == max_depth => return true,
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}
+
+fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| Error::invalid("not_json", format!("expected JSON: {error}")))
+}
+
+fn from_raw(raw: &RawValue) -> Result<Value> {
+    let json = raw.get();
+    Ok(match json.as_bytes().first() {
+        Some(b'"') => Value::Text(parse(json)?),
+        Some(b'[') => Value::List(parse::<Vec<&RawValue>>(json)?.into_iter().map(from_raw).collect::<Result<_>>()?),
+        Some(b'{') => {
+            let mut map = Map::new();
+            for (key, raw) in parse::<Members>(json)?.0 {
+                if map.contains_key(&key) {
+                    return Err(Error::invalid("repeated_key", format!("the key {} is repeated", quoted(&key))));
+                }
+                map.insert(key, from_raw(raw)?);
+            }
+            map.into()
+        }
+        Some(b't') => Value::Boolean(true),
+        Some(b'f') => Value::Boolean(false),
+        Some(b'n') => Value::Null,
+        _ => Value::from_numeral(json),
+    })
+}
+
+/// An object's members, repeated keys included.
+struct Members<'a>(Vec<(Text, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Self, A::Error> {
+        while let Some(member) = access.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
