@@ -48,8 +48,8 @@ pub trait Transform: Send {
 ///         field.options.contains_key("prefix")
 ///     }
 ///
-///     fn options(&self) -> &[&str] {
-///         &["prefix"]
+///     fn options(&self) -> Vec<&str> {
+///         vec!["prefix"]
 ///     }
 ///
 ///     fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
@@ -72,8 +72,8 @@ pub trait FieldTransformer: Send + Sync {
     }
 
     /// The options that it claims. An option that no part of a field claims fails set-up.
-    fn options(&self) -> &[&str] {
-        &[]
+    fn options(&self) -> Vec<&str> {
+        Vec::new()
     }
 
     /// Reads the field's options and returns one worker's transform. An `Err` fails set-up.

@@ -1,0 +1,89 @@
+use etl_contract::{Error, Field, FieldType, Result, Text, Value};
+
+/// Decides whether a field has a value: trimming, nulls, the default and `required`.
+pub(crate) struct Presence {
+    trim: bool,
+    nulls: Vec<Text>,
+    keeps_blank: bool,
+    default: Option<Value>,
+    required: bool,
+}
+
+impl Presence {
+    pub(crate) const OPTIONS: [&str; 2] = ["trim", "nulls"];
+
+    pub(crate) fn new(field: &Field) -> Result<Self> {
+        Ok(Self {
+            trim: field.get("trim")?.unwrap_or(true),
+            nulls: field.get("nulls")?.unwrap_or_default(),
+            keeps_blank: field.kind == FieldType::Text,
+            default: field.default.clone(),
+            required: field.required,
+        })
+    }
+
+    /// Trims a raw value and tests it for null. Says whether there is a value to go on with.
+    #[inline]
+    pub(crate) fn admit(&self, value: &mut Value) -> Result<bool> {
+        if self.nulls.is_empty() && has_solid_ends(value) {
+            return Ok(true);
+        }
+        if self.trim
+            && let Value::Text(text) = value
+        {
+            trim(text);
+        }
+        if self.is_listed(value) {
+            *value = Value::Null;
+        }
+        self.settle(value)
+    }
+
+    /// Applies the default and `required` to a value that may be null or blank.
+    #[inline]
+    pub(crate) fn settle(&self, value: &mut Value) -> Result<bool> {
+        if has_solid_ends(value) {
+            return Ok(true);
+        }
+        if is_blank(value) && !self.keeps_blank {
+            *value = Value::Null;
+        }
+        if value.is_null()
+            && let Some(default) = &self.default
+        {
+            value.clone_from(default);
+        }
+        self.require(value.is_null() || is_blank(value))?;
+        if is_blank(value) && !self.keeps_blank {
+            *value = Value::Null;
+        }
+        Ok(!value.is_null())
+    }
+
+    #[inline]
+    pub(crate) fn require(&self, is_absent: bool) -> Result<()> {
+        if is_absent && self.required { Err(Error::invalid("required", "a value is required")) } else { Ok(()) }
+    }
+
+    fn is_listed(&self, value: &Value) -> bool {
+        !self.nulls.is_empty() && crate::steps::with_text(value, |text| self.nulls.iter().any(|null| null == text))
+    }
+}
+
+/// The common case, told from two bytes: text that is not blank and needs no trimming.
+#[inline]
+fn has_solid_ends(value: &Value) -> bool {
+    let bytes = value.as_str().unwrap_or_default().as_bytes();
+    bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic)
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.trim_start().is_empty())
+}
+
+pub(crate) fn trim(text: &mut Text) {
+    let trimmed = text.trim();
+    if trimmed.len() != text.len() {
+        *text = trimmed.into();
+    }
+}

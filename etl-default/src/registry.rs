@@ -1,0 +1,195 @@
+use std::sync::Arc;
+
+use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, Transform, Value};
+use indexmap::IndexMap;
+
+use crate::chain::Links;
+use crate::presence::Presence;
+use crate::{Chain, checks, steps, suggest, types};
+
+type Shared = Arc<dyn FieldTransformer>;
+
+/// Builds each field's whole transformer from the types, steps and checks that it knows.
+///
+/// A value is trimmed, tested for null (then `default`, then `required`), passed through `steps`,
+/// parsed to its type, and checked. Null skips all that follows it. A custom type replaces only
+/// the parsing, and keeps the rest.
+///
+/// ```
+/// use etl_contract::{Field, FieldTransformer, Transform};
+/// use etl_default::Registry;
+///
+/// let field = Field::integer("qty").step_with("replace", ["pcs", ""]).max(10);
+/// let mut transform = Registry::default().prepare(&field)?;
+/// assert_eq!(transform.apply_to(" 7pcs ")?, 7);
+/// assert!(transform.apply_to("11").is_err());
+/// # Ok::<(), etl_contract::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Registry {
+    types: Vec<(Option<FieldType>, Shared)>,
+    steps: IndexMap<String, Shared>,
+    checks: Chain,
+    computed: IndexMap<String, Shared>,
+    attached: IndexMap<String, Chain>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let (steps, checks) = (steps::stock(), checks::stock());
+        Self { types: Vec::new(), steps, checks, computed: IndexMap::new(), attached: IndexMap::new() }
+    }
+}
+
+impl Registry {
+    /// Parses every field that `parser` supports. Those added first come first, and ours last.
+    pub fn add_parser(&mut self, parser: impl FieldTransformer + 'static) {
+        self.types.push((None, Arc::new(parser)));
+    }
+
+    /// Parses the fields of the type `name`, which may be a new one or one of ours.
+    pub fn add_type(&mut self, name: &str, parser: impl FieldTransformer + 'static) {
+        self.types.push((Some(name.into()), Arc::new(parser)));
+    }
+
+    /// Makes `name` usable in a field's `steps`. It is prepared with a field whose only option is
+    /// the step's argument, if it has one, under the same name.
+    pub fn add_step(&mut self, name: &str, step: impl FieldTransformer + 'static) {
+        self.steps.insert(name.into(), Arc::new(step));
+    }
+
+    /// Checks every field that `check` supports, after our own checks.
+    pub fn add_check(&mut self, check: impl FieldTransformer + 'static) {
+        self.checks = std::mem::take(&mut self.checks).then(check);
+    }
+
+    /// Runs `transformer` on one field, between its parsing and its checks.
+    pub fn attach(&mut self, field: &str, transformer: impl FieldTransformer + 'static) {
+        let chain = self.attached.entry(field.into()).or_default();
+        *chain = std::mem::take(chain).then(transformer);
+    }
+
+    /// Runs `transformer` on one field before all else, even on null, to make its raw value.
+    pub fn compute(&mut self, field: &str, transformer: impl FieldTransformer + 'static) {
+        self.computed.insert(field.into(), Arc::new(transformer));
+    }
+
+    /// The fields that transformers have been attached to by name.
+    pub fn named_fields(&self) -> impl Iterator<Item = &str> {
+        self.attached.keys().chain(self.computed.keys()).map(String::as_str)
+    }
+
+    fn parser(&self, field: &Field) -> Result<&dyn FieldTransformer> {
+        let for_type = self.types.iter().filter(|(kind, _)| kind.as_ref().is_none_or(|kind| *kind == field.kind));
+        let mut parsers = for_type.map(|(_, parser)| &**parser).chain(types::stock(&field.kind));
+        parsers.find(|parser| parser.supports(field)).ok_or_else(|| {
+            let custom = self.types.iter().filter_map(|(kind, _)| Some(kind.as_ref()?.name()));
+            let known: Vec<&str> = FieldType::STOCK.iter().copied().chain(custom).collect();
+            let name = field.kind.name();
+            field.bad_option("type", format!("there is no type `{name}`; {}", suggest(name, &known)))
+        })
+    }
+
+    fn check_claims(&self, field: &Field, parser: &dyn FieldTransformer) -> Result<()> {
+        // `multiline` is for readers, which have no say here.
+        let mut known = vec!["type", "from", "default", "required", "to", "virtual", "steps", "multiline"];
+        known.extend(Presence::OPTIONS.into_iter().chain(parser.options()).chain(self.checks.options()));
+        known.extend(self.attached.get(&field.name).into_iter().flat_map(Chain::options));
+        known.extend(self.computed.get(&field.name).into_iter().flat_map(|computed| computed.options()));
+        field.get::<bool>("multiline")?;
+        match field.options.keys().find(|option| !known.contains(&option.as_str())) {
+            Some(option) => {
+                let (kind, advice) = (field.kind.name(), suggest(option, &known));
+                Err(field.bad_option(option, format!("the type {kind} has no such option; {advice}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Prepares a list in the form of the `steps` option.
+    pub(crate) fn steps(&self, field: &Field, list: Option<&Value>) -> Result<Links> {
+        match list {
+            None => Ok(Links::default()),
+            Some(Value::List(steps)) => {
+                steps.iter().map(|step| self.step(field, step)).collect::<Result<_>>().map(Links)
+            }
+            Some(_) => Err(field.bad_option("steps", "expected a list, such as [\"uppercase\"]")),
+        }
+    }
+
+    fn step(&self, field: &Field, step: &Value) -> Result<Box<dyn Transform>> {
+        let mut argument = field.clone();
+        argument.options.clear();
+        let name = match step {
+            Value::Text(name) => name,
+            Value::Map(map) if map.len() == 1 => {
+                argument.options.clone_from(map);
+                map.keys().next().ok_or_else(|| field.bad_option("steps", "a step has no name"))?
+            }
+            _ => return Err(field.bad_option("steps", "a step is a name, or a table of one name and its argument")),
+        };
+        let Some(transformer) = self.steps.get(name.as_str()) else {
+            let known: Vec<&str> = self.steps.keys().map(String::as_str).collect();
+            return Err(field.bad_option("steps", format!("there is no step `{name}`; {}", suggest(name, &known))));
+        };
+        if !argument.options.is_empty() && !transformer.options().contains(&name.as_str()) {
+            return Err(field.bad_option("steps", format!("the step `{name}` takes no argument")));
+        }
+        if !transformer.supports(&argument) {
+            return Err(field.bad_option("steps", format!("the step `{name}` does not support this field")));
+        }
+        transformer.prepare(&argument)
+    }
+}
+
+impl FieldTransformer for Registry {
+    fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
+        let parser = self.parser(field)?;
+        self.check_claims(field, parser)?;
+        let mut typed = Links(vec![parser.prepare(field)?]);
+        let attached = self.attached.get(&field.name);
+        for chain in attached.into_iter().chain([&self.checks]) {
+            typed.0.extend(chain.links(field)?.0);
+        }
+        let steps = self.steps(field, field.options.get("steps"))?;
+
+        // The user's own code may need a row, so only a default that meets none is tried now.
+        let is_stock = types::stock(&field.kind).is_some_and(|stock| std::ptr::addr_eq(stock, parser));
+        if let Some(default) = field.default.as_ref().filter(|default| !default.is_null() && **default != "")
+            && is_stock
+            && steps.0.is_empty()
+        {
+            let tried = parser.prepare(field)?.apply_to(default.clone());
+            tried.map_err(|error| field.bad_option("default", error))?;
+        }
+        let compute = self.computed.get(&field.name).map(|computed| computed.prepare(field)).transpose()?;
+        Ok(Box::new(Whole { compute, presence: Presence::new(field)?, steps, typed }))
+    }
+}
+
+struct Whole {
+    compute: Option<Box<dyn Transform>>,
+    presence: Presence,
+    steps: Links,
+    /// The parser, then the checks.
+    typed: Links,
+}
+
+impl Transform for Whole {
+    fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
+        if let Some(compute) = &mut self.compute {
+            compute.apply(value, context)?;
+        }
+        if !self.presence.admit(value)? {
+            return Ok(());
+        }
+        if !self.steps.0.is_empty() {
+            self.steps.apply(value, context)?;
+            if !self.presence.settle(value)? {
+                return Ok(());
+            }
+        }
+        self.typed.apply(value, context)?;
+        self.presence.require(value.is_null())
+    }
+}

@@ -1,0 +1,44 @@
+use etl_contract::{Context, Result, Text, Transform, Value};
+
+use super::edit_text;
+use crate::presence::trim;
+
+macro_rules! text_steps {
+    ($($(#[$doc:meta])* $step:ident => $edit:ident;)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $step;
+
+        impl Transform for $step {
+            fn apply(&mut self, value: &mut Value, _: &mut Context) -> Result<()> {
+                edit_text(value, &$edit)
+            }
+        }
+    )+};
+}
+
+text_steps! {
+    /// `"trim"`: removes white space at both ends, no-break spaces too.
+    Trim => trim;
+    /// `"lowercase"`, by Unicode's rules.
+    Lowercase => lowercase;
+    /// `"uppercase"`, by Unicode's rules.
+    Uppercase => uppercase;
+    /// `"slugify"`: lower-case ASCII words joined by hyphens, so `São Paulo` gives `sao-paulo`.
+    Slugify => slugify;
+}
+
+fn lowercase(text: &mut Text) {
+    if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.to_lowercase() }
+}
+
+fn uppercase(text: &mut Text) {
+    if text.is_ascii() { text.make_ascii_uppercase() } else { *text = text.to_uppercase() }
+}
+
+fn slugify(text: &mut Text) {
+    let ascii = deunicode::deunicode_with_tofu(text, " ").to_ascii_lowercase();
+    let words: Vec<&str> =
+        ascii.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    *text = words.join("-").into();
+}

@@ -1,0 +1,44 @@
+//! The parser of each stock field type. Each takes text, or a value that is typed already.
+
+mod boolean;
+mod decimal;
+mod float;
+mod integer;
+mod json;
+mod number;
+mod temporal;
+mod text;
+
+pub use boolean::BooleanType;
+pub use decimal::DecimalType;
+pub use float::FloatType;
+pub use integer::IntegerType;
+pub use json::JsonType;
+pub use temporal::TemporalType;
+pub use text::TextType;
+
+use etl_contract::{Field, FieldTransformer, FieldType, Result, Transform, Value};
+
+pub(crate) fn stock(kind: &FieldType) -> Option<&'static dyn FieldTransformer> {
+    Some(match kind {
+        FieldType::Text => &TextType,
+        FieldType::Integer => &IntegerType,
+        FieldType::Float => &FloatType,
+        FieldType::Decimal => &DecimalType,
+        FieldType::Boolean => &BooleanType,
+        FieldType::Date | FieldType::Time | FieldType::DateTime | FieldType::Timestamp => &TemporalType,
+        FieldType::Json => &JsonType,
+        FieldType::Custom(_) => return None,
+    })
+}
+
+/// Reads a value that a check's `option` gives, such as a bound, as the field's type. How the input
+/// spells its values does not apply to it.
+pub(crate) fn literal(field: &Field, option: &str, value: &Value) -> Result<Value> {
+    let Some(parser) = stock(&field.kind).filter(|_| field.kind != FieldType::Json) else { return Ok(value.clone()) };
+    let plain = Field::new(&field.name, field.kind.clone());
+    parser
+        .prepare(&plain)?
+        .apply_to(value.clone())
+        .map_err(|error| field.bad_option(option, format!("{value}: {error}")))
+}

@@ -1,0 +1,42 @@
+use etl_contract::{Decimal, Error, Field, FieldTransformer, KnownError, Result, Transform, Value, prepared};
+
+use super::number::{Number, Spelling};
+
+/// The type `decimal`: an exact number of up to 28 digits, with the places that it came with.
+///
+/// Takes the options `decimal` and `scale`. A scale pads or drops zeros, and never rounds.
+#[derive(Clone, Copy, Debug)]
+pub struct DecimalType;
+
+impl FieldTransformer for DecimalType {
+    fn options(&self) -> Vec<&str> {
+        vec!["decimal", "scale"]
+    }
+
+    fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
+        let mut spelling = Spelling::new(field)?;
+        let scale = field.get::<u32>("scale")?;
+        if scale.is_some_and(|scale| scale > Decimal::MAX_SCALE) {
+            return Err(field.bad_option("scale", format!("expected at most {}", Decimal::MAX_SCALE)));
+        }
+        Ok(prepared(move |value, context| {
+            let fits = |places| scale.is_none_or(|scale| scale == places);
+            *value = Value::Decimal(match (spelling.plain(value), &*value) {
+                (Some((digits, places)), _) if fits(places) => Decimal::new(digits, places),
+                (_, Value::Decimal(number)) if fits(number.scale()) => *number,
+                _ => spelling.read(value, context, |number| convert(number, scale))?,
+            });
+            Ok(())
+        }))
+    }
+}
+
+fn convert(number: &Number, scale: Option<u32>) -> Result<Decimal> {
+    let places = scale.map_or((-number.exponent).max(0), i64::from);
+    if number.places_needed() > places {
+        let known = KnownError::invalid("too_many_places", format!("expected at most {places} decimal places"));
+        return Err(known.with_param("scale", places).into());
+    }
+    let exact = || Decimal::try_from_i128_with_scale(number.scaled(places)?, places.try_into().ok()?).ok();
+    exact().ok_or_else(|| Error::invalid("too_many_digits", "has more digits than the 28 that a decimal holds"))
+}

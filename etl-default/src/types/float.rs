@@ -1,0 +1,50 @@
+use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value, prepared};
+
+use super::number::{Number, Spelling};
+
+/// Every number of this many digits comes back from a float as it went in.
+const SAFE_DIGITS: u32 = 15;
+
+/// The type `float`: a finite number whose digits a 64-bit float gives back. Takes the option `decimal`.
+#[derive(Clone, Copy, Debug)]
+pub struct FloatType;
+
+impl FieldTransformer for FloatType {
+    fn options(&self) -> Vec<&str> {
+        vec!["decimal"]
+    }
+
+    fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
+        let mut spelling = Spelling::new(field)?;
+        Ok(prepared(move |value, context| {
+            *value = Value::Float(match (spelling.plain(value), &*value) {
+                // Both operands are exact, so the division rounds correctly.
+                (Some((digits, places)), _) if digits.abs() < 10_i64.pow(SAFE_DIGITS) => {
+                    digits as f64 / 10_i64.pow(places) as f64
+                }
+                (_, Value::Float(number)) if number.is_finite() => *number,
+                _ => spelling.read(value, context, convert)?,
+            });
+            Ok(())
+        }))
+    }
+}
+
+fn convert(number: &Number) -> Result<f64> {
+    let size: f64 = format!("0{}e{}", number.digits, number.exponent).parse()?;
+    let significant = number.digits.trim_end_matches('0');
+    if !size.is_finite() || (size == 0.0 && !significant.is_empty()) {
+        return Err(Error::invalid("out_of_range", "is too large or too small for a float"));
+    }
+    let prints_back = |printed: String| {
+        printed.bytes().take_while(|byte| *byte != b'e').filter(u8::is_ascii_digit).eq(significant.bytes())
+    };
+    let is_exact = (significant.len() <= SAFE_DIGITS as usize && !size.is_subnormal())
+        || prints_back(format!("{size:e}"))
+        // No float has more digits than this, and the formatter panics on a far greater precision.
+        || (significant.len() <= 767 && prints_back(format!("{size:.*e}", significant.len() - 1)));
+    if !is_exact {
+        return Err(Error::invalid("too_many_digits", "has more digits than a float holds; use the type decimal"));
+    }
+    Ok(if number.is_negative { -size } else { size })
+}

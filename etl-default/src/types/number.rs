@@ -1,0 +1,170 @@
+//! How people spell numbers, for the three numeric types alike.
+
+use etl_contract::{Context, Error, Field, FieldType, Result, Value};
+
+/// A number's digits, with grouping gone: `digits` times ten to the `exponent`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Number {
+    pub(super) is_negative: bool,
+    /// Without leading zeros, so empty for zero.
+    pub(super) digits: String,
+    pub(super) exponent: i64,
+}
+
+impl Number {
+    /// The number times ten to the `places`, if that is whole and fits.
+    pub(super) fn scaled(&self, places: i64) -> Option<i128> {
+        let significant = self.digits.trim_end_matches('0');
+        if significant.is_empty() {
+            return Some(0);
+        }
+        let zeros = u32::try_from(places - self.places_needed_signed()).ok()?;
+        let size = significant.parse::<i128>().ok()?.checked_mul(10_i128.checked_pow(zeros)?)?;
+        Some(if self.is_negative { -size } else { size })
+    }
+
+    /// How many decimal places it takes to write it exactly.
+    pub(super) fn places_needed(&self) -> i64 {
+        if self.digits.is_empty() { 0 } else { self.places_needed_signed().max(0) }
+    }
+
+    fn places_needed_signed(&self) -> i64 {
+        let trailing_zeros = self.digits.len() - self.digits.trim_end_matches('0').len();
+        -self.exponent - trailing_zeros as i64
+    }
+}
+
+/// Reads one field's numbers.
+pub(super) struct Spelling {
+    separator: Option<char>,
+    is_integer: bool,
+    /// The separators that this worker has told the engine about.
+    assumed: Vec<&'static str>,
+}
+
+impl Spelling {
+    pub(super) fn new(field: &Field) -> Result<Self> {
+        let separator = match field.get::<&str>("decimal")? {
+            None => None,
+            Some(".") => Some('.'),
+            Some(",") => Some(','),
+            Some(_) => return Err(field.bad_option("decimal", r#"expected "." or ",""#)),
+        };
+        Ok(Self { separator, is_integer: field.kind == FieldType::Integer, assumed: Vec::new() })
+    }
+
+    /// The common spelling: up to 18 digits, perhaps with a minus and a decimal separator that can
+    /// be nothing else. Gives the digits as a whole number, and how many are decimal places.
+    #[inline]
+    pub(super) fn plain(&self, value: &Value) -> Option<(i64, u32)> {
+        let text = value.as_str()?.as_bytes();
+        let body = text.strip_prefix(b"-").unwrap_or(text);
+        if body.is_empty() || body.len() > 18 {
+            return None;
+        }
+        let mark = self.separator.map_or(b'.', |separator| separator as u8);
+        let (mut digits, mut mark_at) = (0_i64, None);
+        for (index, byte) in body.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+                _ if *byte == mark && mark_at.is_none() && index > 0 => mark_at = Some(index),
+                _ => return None,
+            }
+        }
+        let places = mark_at.map_or(0, |index| body.len() - index - 1);
+        let may_be_grouped = places == 3 && body.len() <= 7 && self.separator.is_none();
+        let is_negative = body.len() < text.len();
+        if may_be_grouped || (is_negative && digits == 0) {
+            return None;
+        }
+        Some((if is_negative { -digits } else { digits }, places as u32))
+    }
+
+    /// Reads any spelling that has one reading, and has `convert` make the field's type of it.
+    pub(super) fn read<T>(
+        &mut self,
+        value: &Value,
+        context: &mut Context,
+        convert: impl FnOnce(&Number) -> Result<T>,
+    ) -> Result<T> {
+        let (number, assumption) = match value {
+            Value::Text(text) => self.choose(text, context.input().hints.semicolons)?,
+            Value::Integer(_) | Value::Float(_) | Value::Decimal(_) | Value::Numeral(_) => {
+                (reading(&value.to_string(), '.').ok_or_else(|| self.not_a_number())?, None)
+            }
+            _ => return Err(self.not_a_number()),
+        };
+        let converted = convert(&number)?;
+        if let Some(separator) = assumption.filter(|separator| !self.assumed.contains(separator)) {
+            self.assumed.push(separator);
+            context.assume("decimal", separator);
+        }
+        Ok(converted)
+    }
+
+    /// Also gives the separator that the rest of the field must not contradict, if there is one.
+    fn choose(&self, text: &str, semicolons: bool) -> Result<(Number, Option<&'static str>)> {
+        let (point, comma) = (reading(text, '.'), reading(text, ','));
+        match (self.separator, point, comma) {
+            (Some('.'), Some(number), _) | (Some(','), _, Some(number)) => Ok((number, None)),
+            (_, None, None) => Err(self.not_a_number()),
+            (Some(separator), ..) => {
+                let reason =
+                    format!("expected a number with \"{separator}\" as its decimal separator, as `decimal` says");
+                Err(Error::invalid("wrong_separator", reason))
+            }
+            (None, Some(point), Some(comma)) if point == comma => Ok((point, None)),
+            (None, Some(point), Some(_)) if text.contains('.') && !self.is_integer && !semicolons => {
+                Ok((point, Some(".")))
+            }
+            (None, Some(_), Some(_)) => Err(Error::invalid(
+                "ambiguous_number",
+                r#"the separator could mark thousands or decimals; set `decimal` to "." or ",""#,
+            )),
+            (None, Some(point), None) => Ok((point, None)),
+            (None, None, Some(comma)) => Ok((comma, Some(","))),
+        }
+    }
+
+    fn not_a_number(&self) -> Error {
+        if self.is_integer { not_whole() } else { Error::invalid("not_number", "expected a number") }
+    }
+}
+
+pub(super) fn not_whole() -> Error {
+    Error::invalid("not_integer", "expected a whole number")
+}
+
+/// The number that `text` is if `separator` marks the decimals.
+fn reading(text: &str, separator: char) -> Option<Number> {
+    let unsigned = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
+    let (body, exponent) = match unsigned.split_once(['e', 'E']) {
+        Some((body, exponent)) => (body, Some(exponent.parse::<i32>().ok()?)),
+        None => (unsigned, None),
+    };
+    let (whole, fraction) = body.split_once(separator).unwrap_or((body, ""));
+    let is_whole_right = is_digits(whole) || (exponent.is_none() && is_grouped(whole));
+    if !is_whole_right || !is_digits(fraction) || whole.len() + fraction.len() == 0 {
+        return None;
+    }
+    let digits = body.chars().filter(char::is_ascii_digit).skip_while(|digit| *digit == '0').collect();
+    let exponent = i64::from(exponent.unwrap_or(0)) - fraction.len() as i64;
+    Some(Number { is_negative: text.starts_with(['-', '−']), digits, exponent })
+}
+
+fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether one mark splits the digits into thousands, or into India's `12,34,567`.
+fn is_grouped(whole: &str) -> bool {
+    let is_mark = |mark: &char| matches!(mark, '.' | ',' | ' ' | '\u{a0}' | '\u{202f}' | '\u{2009}' | '\'' | '’');
+    let Some(mark) = whole.chars().find(is_mark) else { return false };
+    let mut groups = whole.split(mark);
+    let (Some(first), Some(last)) = (groups.next(), groups.next_back()) else { return false };
+    let fits = |size: usize| (1..=size).contains(&first.len()) && groups.clone().all(|group| group.len() == size);
+    whole.split(mark).all(is_digits)
+        && !first.starts_with('0')
+        && last.len() == 3
+        && (fits(3) || (mark == ',' && fits(2)))
+}

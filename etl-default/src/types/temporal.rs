@@ -1,0 +1,130 @@
+mod fixed;
+mod format;
+mod spelling;
+
+use etl_contract::{Date, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value, prepared};
+use jiff::tz::Offset;
+
+use fixed::Fixed;
+use format::Format;
+
+/// The types `date`, `time`, `datetime` and `timestamp`. Takes the option `format` (strptime).
+///
+/// With no format, any spelling that has one reading is read. No part of a value is ever dropped.
+#[derive(Clone, Copy, Debug)]
+pub struct TemporalType;
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Date,
+    Time,
+    DateTime,
+    Timestamp,
+}
+
+/// What a value says, before it is held against the field's type.
+#[derive(Clone, Copy, Default)]
+struct Parts {
+    date: Option<Date>,
+    time: Option<Time>,
+    offset: Option<Offset>,
+}
+
+impl FieldTransformer for TemporalType {
+    fn supports(&self, field: &Field) -> bool {
+        Kind::of(field).is_some()
+    }
+
+    fn options(&self) -> Vec<&str> {
+        vec!["format"]
+    }
+
+    fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
+        let kind = Kind::of(field).ok_or_else(|| field.bad_option("type", "expected a type of date or time"))?;
+        let format = field.get::<&str>("format")?.map(|format| Format::new(format, kind));
+        let format = format.transpose().map_err(|error| field.bad_option("format", error))?;
+        let common = format.as_ref().map_or_else(|| Fixed::new(kind.iso_format()), Format::fixed);
+        let read = move |text: &str| match (common.as_ref().and_then(|common| common.read(text)), &format) {
+            (Some(parts), _) => Ok(parts),
+            (None, Some(format)) => format.read(text),
+            (None, None) => spelling::read(text).unwrap_or_else(|| Err(kind.expected())),
+        };
+        Ok(prepared(move |value, _| {
+            let whole = |moment: jiff::civil::DateTime, offset| Parts {
+                date: Some(moment.date()),
+                time: Some(moment.time()),
+                offset,
+            };
+            let parts = match &*value {
+                Value::Text(text) => read(text)?,
+                Value::Date(date) => Parts { date: Some(*date), ..Parts::default() },
+                Value::Time(time) => Parts { time: Some(*time), ..Parts::default() },
+                Value::DateTime(moment) => whole(*moment, None),
+                Value::Timestamp(instant) => whole(Offset::UTC.to_datetime(*instant), Some(Offset::UTC)),
+                other => read(&other.to_string())?,
+            };
+            *value = kind.hold(parts)?;
+            Ok(())
+        }))
+    }
+}
+
+impl Kind {
+    fn of(field: &Field) -> Option<Self> {
+        Some(match field.kind {
+            FieldType::Date => Self::Date,
+            FieldType::Time => Self::Time,
+            FieldType::DateTime => Self::DateTime,
+            FieldType::Timestamp => Self::Timestamp,
+            _ => return None,
+        })
+    }
+
+    fn iso_format(self) -> &'static str {
+        match self {
+            Self::Date => "%Y-%m-%d",
+            Self::Time => "%H:%M:%S",
+            Self::DateTime | Self::Timestamp => "%Y-%m-%dT%H:%M:%S",
+        }
+    }
+
+    /// Makes the field's value, unless that would drop a part or make one up.
+    #[inline]
+    fn hold(self, Parts { date, time, offset }: Parts) -> Result<Value> {
+        let time_or_midnight = time.unwrap_or(Time::midnight());
+        match (self, date, offset) {
+            (Self::Timestamp, Some(date), Some(offset)) => {
+                let instant = offset.to_timestamp(date.to_datetime(time_or_midnight));
+                instant.map(Value::Timestamp).map_err(|_| Error::invalid("out_of_range", "is too late for a timestamp"))
+            }
+            (Self::Timestamp, Some(_), None) => Err(Error::invalid(
+                "missing_offset",
+                "expected an offset such as Z or +02:00; the type datetime needs none",
+            )),
+            (Self::Date | Self::DateTime, Some(_), Some(_)) => {
+                Err(Error::invalid("unexpected_offset", "has an offset, which only the type timestamp keeps"))
+            }
+            (Self::Date, Some(date), None) if time_or_midnight == Time::midnight() => Ok(date.into()),
+            (Self::Date, Some(_), None) => {
+                Err(Error::invalid("unexpected_time", "has a time of day, which the type datetime would keep"))
+            }
+            (Self::DateTime, Some(date), None) => Ok(date.to_datetime(time_or_midnight).into()),
+            (Self::Time, None, None) if time.is_some() => Ok(time_or_midnight.into()),
+            _ => Err(self.expected()),
+        }
+    }
+
+    fn code_and_example(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Date => ("not_date", "a date such as 2025-04-03"),
+            Self::Time => ("not_time", "a time of day such as 14:30:00"),
+            Self::DateTime => ("not_datetime", "a date and time such as 2025-04-03T14:30:00"),
+            Self::Timestamp => ("not_timestamp", "a timestamp such as 2025-04-03T14:30:00Z"),
+        }
+    }
+
+    fn expected(self) -> Error {
+        let (code, example) = self.code_and_example();
+        Error::invalid(code, format!("expected {example}; `format` allows other spellings"))
+    }
+}

@@ -1,0 +1,85 @@
+mod fan_out;
+
+pub use fan_out::FanOut;
+
+use etl_contract::{Answer, Layout, ProcessedRow, Result, Row, Writer};
+
+/// Collects the valid rows in memory. They show once the run has committed.
+#[derive(Clone, Debug, Default)]
+pub struct Collect {
+    staged: Vec<Row>,
+    committed: Vec<Row>,
+}
+
+impl Collect {
+    /// A writer with no rows.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The rows of the last run that committed.
+    pub fn rows(&self) -> &[Row] {
+        &self.committed
+    }
+
+    /// The same, to keep.
+    pub fn into_rows(self) -> Vec<Row> {
+        self.committed
+    }
+}
+
+impl Writer for Collect {
+    fn open(&mut self, _: &Layout) -> Result<()> {
+        self.abort();
+        Ok(())
+    }
+
+    fn write(&mut self, processed: &ProcessedRow) -> Result<Answer> {
+        let Some(row) = processed.valid() else { return Ok(Answer::Passed) };
+        self.staged.push(row.clone());
+        Ok(Answer::Kept)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.committed = std::mem::take(&mut self.staged);
+        Ok(())
+    }
+
+    fn abort(&mut self) {
+        self.staged.clear();
+    }
+}
+
+/// Calls a closure with each valid row. Nothing is undone if the run fails.
+///
+/// A validation error ([`Error::invalid`](etl_contract::Error::invalid)) refuses that row. Any other
+/// error means that the destination is broken, and fails the run.
+///
+/// ```
+/// let mut skus = Vec::new();
+/// let writer = etl_default::ForEach::new(|row| {
+///     skus.push(row["sku"].to_string());
+///     Ok(())
+/// });
+/// ```
+#[derive(Clone, Debug)]
+pub struct ForEach<F>(F);
+
+impl<F: FnMut(&Row) -> Result<()>> ForEach<F> {
+    /// A writer that calls `write`.
+    pub fn new(write: F) -> Self {
+        Self(write)
+    }
+}
+
+impl<F: FnMut(&Row) -> Result<()>> Writer for ForEach<F> {
+    fn write(&mut self, processed: &ProcessedRow) -> Result<Answer> {
+        let is_refusal = |known: &etl_contract::KnownError| known.kind == etl_contract::ErrorKind::Validation;
+        match processed.valid().map(&mut self.0) {
+            None => Ok(Answer::Passed),
+            Some(Ok(())) => Ok(Answer::Kept),
+            Some(Err(error)) if error.known().is_some_and(is_refusal) => Ok(Answer::Refused(error)),
+            Some(Err(error)) => Err(error),
+        }
+    }
+}
