@@ -68,12 +68,17 @@ impl Request {
         self.fields.iter().filter(|field| !field.names().is_empty())
     }
 
-    /// How many fields `candidate` names: the measure by which a reader finds a table's header.
-    pub fn fields_named(&self, candidate: &Header) -> usize {
-        // A field with two columns is named all the same. The engine reports it once the header is chosen.
-        let is_named =
-            |field: &&Field| !matches!(self.header_resolver.bind(field, candidate), Ok(found) if found.is_empty());
-        self.fields_read().filter(is_named).count()
+    /// How many fields `candidate` names, unless that is fewer than `at_least`: the measure by
+    /// which a reader finds a table's header.
+    pub fn fields_named(&self, candidate: &Header, at_least: usize) -> Option<usize> {
+        let mut named = self.fields_read().count();
+        for field in self.fields_read() {
+            // A field with two columns is named all the same. The engine reports it once the header is chosen.
+            if named >= at_least && self.header_resolver.bind(field, candidate).is_ok_and(|found| found.is_empty()) {
+                named -= 1;
+            }
+        }
+        (named >= at_least).then_some(named)
     }
 }
 

@@ -1,11 +1,12 @@
+use std::borrow::Cow;
+
 /// Something for the report that is not an error.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Note {
     /// See [`Notes::warn`].
     Warning(String),
     /// See [`Notes::count`].
-    Count(&'static str, u64),
+    Count(Cow<'static, str>, u64),
     /// See [`Context::assume`](crate::Context::assume).
     Assumption {
         /// The field whose value was read.
@@ -28,8 +29,8 @@ impl Notes {
     }
 
     /// Adds to one of the report's counters.
-    pub fn count(&mut self, counter: &'static str, amount: u64) {
-        self.0.push(Note::Count(counter, amount));
+    pub fn count(&mut self, counter: impl Into<Cow<'static, str>>, amount: u64) {
+        self.0.push(Note::Count(counter.into(), amount));
     }
 
     /// Whether nothing has been noted.

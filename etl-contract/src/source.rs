@@ -44,6 +44,7 @@ pub struct Hints {
 
 /// Where a record stands in its source.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Position {
     /// The source's name, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -54,6 +55,9 @@ pub struct Position {
     /// The line on which it ends, if that is a later one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_line: Option<u64>,
+    /// The record's number, from 1, where several records may share a line, as in a JSON document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub record: Option<u64>,
 }
 
 impl Position {
@@ -64,7 +68,7 @@ impl Position {
         if self.source.as_ref().map(Arc::as_ptr) != source.as_ref().map(Arc::as_ptr) {
             self.source.clone_from(source);
         }
-        (self.line, self.last_line) = (line, last_line);
+        (self.line, self.last_line, self.record) = (line, last_line, None);
     }
 }
 
@@ -77,6 +81,7 @@ impl fmt::Display for Position {
             (0, _) => f.write_str("after the last line"),
             (line, None) => write!(f, "line {line}"),
             (line, Some(last)) => write!(f, "lines {line}-{last}"),
-        }
+        }?;
+        self.record.map_or(Ok(()), |record| write!(f, " (record {record})"))
     }
 }

@@ -1,0 +1,228 @@
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use etl_contract::{Answer, Encoder, Error, Event, Failure, FailureKind, Layout, RowId, Stage, Writer};
+
+use crate::conductor::Conductor;
+use crate::fails;
+use crate::job::{Item, Job};
+use crate::setup::Setup;
+use crate::tally::Tally;
+
+/// How many records may wait for a batching writer's answers before it is flushed.
+const MAX_UNSETTLED: usize = 16_384;
+
+/// Hands rows to the writer, waits for its answers, and passes them to the tally in input order.
+pub(crate) struct Delivery<'a, W> {
+    setup: Arc<Setup>,
+    pub(crate) writer: W,
+    pub(crate) tally: Tally<'a>,
+    /// Whether the writer is owed a commit or an abort.
+    is_open: bool,
+    next_id: u64,
+    /// The first has a pending row. The others only keep their order behind it.
+    unsettled: VecDeque<Job>,
+    answers: HashMap<RowId, Answer>,
+    /// Plain records behind the last unsettled one.
+    plain: u64,
+    rows_since_flush: u64,
+    /// When the oldest record that has not been flushed was delivered.
+    pub(crate) unflushed_since: Option<Instant>,
+}
+
+impl<'a, W: Writer> Delivery<'a, W> {
+    pub(crate) fn new(setup: Arc<Setup>, writer: W, tally: Tally<'a>) -> Self {
+        let (is_open, next_id, unsettled, answers, plain, rows_since_flush, unflushed_since) = Default::default();
+        Self { setup, writer, tally, is_open, next_id, unsettled, answers, plain, rows_since_flush, unflushed_since }
+    }
+
+    pub(crate) fn open(&mut self, layout: &Layout) -> Result<(), Failure> {
+        self.is_open = true;
+        self.writer.open(layout).map_err(fails(FailureKind::Output))
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    pub(crate) fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<(), Failure> {
+        self.unflushed_since.get_or_insert_with(Instant::now);
+        self.writer.write_encoded(encoder).map_err(fails(FailureKind::Output))
+    }
+
+    pub(crate) fn add_plain(&mut self, records: u64) {
+        self.plain += records;
+        if self.unsettled.is_empty() {
+            self.tally.add_plain(std::mem::take(&mut self.plain));
+        }
+    }
+
+    /// Writes a job's rows, unless an encoder has, and counts it once all have their answer.
+    #[inline]
+    pub(crate) fn deliver(
+        &mut self,
+        job: &mut Job,
+        is_encoded: bool,
+        conductor: &mut Conductor,
+    ) -> Result<(), Failure> {
+        self.add_plain(job.plain_before);
+        self.tally.add_remarks(job)?;
+        self.unflushed_since.get_or_insert_with(Instant::now);
+        let (mut must_wait, mut outcome) = (!self.unsettled.is_empty(), Ok(()));
+        for item in job.items.iter_mut().filter(|item| item.goes_to_writer()) {
+            if !is_encoded {
+                item.output.id = RowId(self.next_id);
+                self.next_id += 1;
+                item.answer = self.writer.write(&item.output).map_err(fails(FailureKind::Output))?;
+                self.rows_since_flush += u64::from(matches!(item.answer, Answer::Kept | Answer::Pending));
+            }
+            must_wait |= matches!(item.answer, Answer::Pending);
+            if !must_wait {
+                outcome = self.accept_answer(item, conductor);
+                if outcome.is_err() {
+                    break;
+                }
+            }
+            item.is_waiting = must_wait;
+            if self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get()) && !must_wait {
+                self.flush(conductor)?;
+            } else if self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get()) {
+                // The flush is announced below, once its rows have been.
+                self.flush_writer()?;
+                job.wants_flush = true;
+            }
+        }
+        let wants_flush = job.wants_flush;
+        if must_wait {
+            job.plain_before = std::mem::take(&mut self.plain);
+            self.unsettled.push_back(std::mem::take(job));
+            self.settle(conductor)?;
+        } else {
+            self.tally.add_record(job)?;
+        }
+        outcome?;
+        if wants_flush || (self.setup.route.writes_in_order && conductor.state.flush) {
+            self.flush(conductor)?;
+        } else if self.unsettled.len() > MAX_UNSETTLED && !is_encoded {
+            self.settle_all(conductor)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the number of waiting records bounded, once a whole encoded batch has been delivered.
+    pub(crate) fn end_batch(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+        if self.unsettled.len() > MAX_UNSETTLED { self.settle_all(conductor) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn accept_answer(&mut self, item: &mut Item, conductor: &mut Conductor) -> Result<(), Failure> {
+        match &item.answer {
+            Answer::Kept => {
+                self.tally.report.written += 1;
+                conductor.tell(Event::Written, Some(item), &self.tally.report)
+            }
+            // Refusing a row that is invalid anyway adds nothing.
+            Answer::Refused(error) if item.output.is_valid() => self.refuse(&error.clone(), item, conductor),
+            _ => {
+                item.answer = Answer::Passed;
+                Ok(())
+            }
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, error: &Error, item: &mut Item, conductor: &mut Conductor) -> Result<(), Failure> {
+        let site = item.site_blamed_by(error, Stage::Write, &self.setup);
+        item.output.errors.push(self.setup.report(error, site));
+        conductor.announce_errors(item)?;
+        match item.output.errors.first().filter(|_| self.setup.parts.strict_write) {
+            Some(refusal) => Err(Failure::new(
+                FailureKind::StrictWrite,
+                Error::from(refusal.clone()).context("a row was refused under strict write"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Counts the waiting records from the front, as far as the writer has answered.
+    fn settle(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+        self.answers.extend(self.writer.settle().into_iter().filter(|(_, answer)| !matches!(answer, Answer::Pending)));
+        let is_decided = |item: &Item, answers: &HashMap<_, _>| {
+            !matches!(item.answer, Answer::Pending) || answers.contains_key(&item.output.id)
+        };
+        while let Some(mut job) =
+            self.unsettled.pop_front_if(|job| job.items.iter().all(|item| is_decided(item, &self.answers)))
+        {
+            self.tally.add_plain(job.plain_before);
+            let outcome = job.items.iter_mut().filter(|item| item.is_waiting).try_for_each(|item| {
+                if matches!(item.answer, Answer::Pending) {
+                    item.answer = self.answers.remove(&item.output.id).unwrap_or_default();
+                }
+                self.accept_answer(item, conductor)
+            });
+            self.tally.add_record(&job)?;
+            outcome?;
+        }
+        self.add_plain(0);
+        Ok(())
+    }
+
+    fn flush_writer(&mut self) -> Result<(), Failure> {
+        if self.unflushed_since.take().is_some() || self.rows_since_flush > 0 {
+            self.rows_since_flush = 0;
+            self.writer.flush().map_err(fails(FailureKind::Output))?;
+        }
+        Ok(())
+    }
+
+    fn settle_all(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+        // This flush is the engine's own affair, and must not shift those that the user counts on.
+        self.writer.flush().map_err(fails(FailureKind::Output))?;
+        self.expect_settled(conductor)
+    }
+
+    fn expect_settled(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+        self.settle(conductor)?;
+        let Some(job) = self.unsettled.front() else { return Ok(()) };
+        let reason = format!("{}: the writer left this row pending after a flush", job.items[0].output.position);
+        Err(Failure::new(FailureKind::Output, Error::other(reason)))
+    }
+
+    pub(crate) fn flush(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+        self.flush_writer()?;
+        self.expect_settled(conductor)?;
+        self.tally.flush_sinks()?;
+        conductor.tell(Event::Flush, None, &self.tally.report)?;
+        conductor.state.flush = false;
+        Ok(())
+    }
+
+    /// The flush before the commit. It is left out only if the last thing that happened was a flush.
+    pub(crate) fn flush_last(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+        if self.tally.report.processed == 0 {
+            self.unflushed_since.get_or_insert_with(Instant::now);
+        }
+        if self.unflushed_since.is_some() || self.rows_since_flush > 0 { self.flush(conductor) } else { Ok(()) }
+    }
+
+    pub(crate) fn commit(&mut self) -> Result<(), Failure> {
+        self.is_open = false;
+        let outcome = self.writer.commit();
+        (self.tally.report.committed, self.tally.report.produced) = (outcome.is_ok(), self.writer.produced());
+        outcome.map_err(fails(FailureKind::Output))
+    }
+
+    /// Aborts the writer, and reports what is known of the records that were waiting for it.
+    pub(crate) fn abort(&mut self, kind: FailureKind) {
+        if std::mem::take(&mut self.is_open) {
+            self.writer.abort();
+        }
+        // Under strict write, the report ends with the row that was refused.
+        for mut job in self.unsettled.drain(..).filter(|_| kind != FailureKind::StrictWrite) {
+            job.items.iter_mut().filter(|item| item.is_waiting).for_each(|item| item.answer = Answer::Passed);
+            // The run has failed already, and that failure is the one to tell.
+            let _ = self.tally.add_record(&job);
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! The run loop.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use etl_contract::{Dataset, Error, Event, Failure, FailureKind, Position, Report, Writer};
+
+use crate::batch::Batch;
+use crate::conductor::Conductor;
+use crate::delivery::Delivery;
+use crate::intake::Intake;
+use crate::pool::{Pool, Ticket};
+use crate::setup::Setup;
+use crate::tally::Tally;
+use crate::worker::Leg;
+use crate::{Cancel, Run, caught, contained, fails};
+
+/// How long the loop waits for input before it looks at its cancel handle again. Also how long a
+/// row of a live stream stays unflushed, unless the user has said otherwise.
+const PATIENCE: Duration = Duration::from_millis(50);
+/// How many records that come one by one make a batch.
+const BATCH_RECORDS: usize = 512;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Progress {
+    Busy,
+    Idle,
+    Done,
+}
+
+impl Progress {
+    pub(crate) fn is_done(self) -> bool {
+        self == Self::Done
+    }
+}
+
+/// One run under way.
+pub(crate) struct Flow<'a, W> {
+    setup: Arc<Setup>,
+    intake: Intake<'a>,
+    pool: Pool,
+    conductor: Conductor<'a>,
+    delivery: Delivery<'a, W>,
+    cancel: Cancel,
+    /// Batches on their way to the ordered span, and to the writer, each in input order.
+    to_order: VecDeque<Ticket>,
+    to_write: VecDeque<Ticket>,
+    #[expect(clippy::vec_box, reason = "batches travel in their boxes")]
+    spare: Vec<Box<Batch>>,
+    has_idled: bool,
+    is_done: bool,
+    /// Whether rows are pulled, so that there is no earlier data to protect.
+    pub(crate) is_pulled: bool,
+}
+
+impl<'a, W: Writer> Flow<'a, W> {
+    pub(crate) fn start(run: Run<'a>, dataset: &'a mut impl Dataset, writer: W) -> Result<Self, Failure> {
+        let Run { parts, sinks, values, mut listeners, cancel } = run;
+        listeners.sort_by_key(|(when, _)| Reverse(when.priority));
+        let moments: Vec<_> = listeners.iter().map(|(when, _)| when).collect();
+        let setup = Arc::new(Setup::new(parts, dataset.fields(), &moments, values).map_err(fails(FailureKind::Setup))?);
+        let pool = Pool::new(setup.clone())?;
+
+        let request = setup.request();
+        let batch_records = request.chunk_records.min(BATCH_RECORDS);
+        let (reader, opened) = match caught(|| dataset.open(request)).flatten() {
+            Ok(reader) => (Box::new(reader) as _, Ok(())),
+            Err(error) => (Box::new(std::iter::empty::<etl_contract::Result<etl_contract::Row>>()) as _, Err(error)),
+        };
+        let mut flow = Self {
+            intake: Intake::new(reader, setup.clone(), batch_records),
+            conductor: Conductor::new(setup.clone(), listeners),
+            delivery: Delivery::new(setup.clone(), writer, Tally::new(setup.clone(), sinks)),
+            setup,
+            pool,
+            cancel,
+            to_order: VecDeque::new(),
+            to_write: VecDeque::new(),
+            spare: Vec::new(),
+            has_idled: false,
+            is_done: false,
+            is_pulled: false,
+        };
+        let started = flow.conductor.tell(Event::Start, None, &flow.delivery.tally.report);
+        match opened.map_err(fails(FailureKind::Input)).and(started) {
+            Ok(()) => Ok(flow),
+            Err(failure) => Err(flow.fail(failure)),
+        }
+    }
+
+    pub(crate) fn report(&self) -> &Report {
+        &self.delivery.tally.report
+    }
+
+    pub(crate) fn writer(&mut self) -> &mut W {
+        &mut self.delivery.writer
+    }
+
+    pub(crate) fn reads_promptly(&self) -> bool {
+        !self.intake.is_open || self.intake.is_prompt()
+    }
+
+    /// Does the next piece of work. Waits for input no longer than `wait`.
+    pub(crate) fn advance(&mut self, wait: Option<Duration>) -> Result<Progress, Failure> {
+        if self.is_done {
+            return Ok(Progress::Done);
+        }
+        contained(|| self.step(wait.map_or(PATIENCE, |wait| wait.min(PATIENCE)))).map_err(|failure| self.fail(failure))
+    }
+
+    fn step(&mut self, wait: Duration) -> Result<Progress, Failure> {
+        self.check_abort()?;
+        if self.conductor.state.stop || (self.cancel.is_stopped() && !self.intake.holds_input()) {
+            self.intake.is_open = false;
+        }
+        if !self.delivery.is_open() {
+            return self.open_writer(wait);
+        }
+        let wait = self.keep_time(wait)?;
+
+        // Read on while there is room, so that workers never starve; but never block with rows under way.
+        let has_room = self.to_order.len().max(self.to_write.len()) < self.pool.window();
+        let is_ready = self.to_write.front_mut().is_some_and(Ticket::is_done);
+        if self.intake.is_open && has_room && !is_ready && (!self.is_under_way() || self.intake.is_prompt()) {
+            if self.read(if self.is_under_way() { Duration::ZERO } else { wait }) {
+                return Ok(Progress::Busy);
+            }
+            self.has_idled = true;
+        }
+
+        let writes_first = is_ready || self.to_order.is_empty() || self.to_write.len() >= self.pool.window();
+        if let Some(ticket) = self.to_write.pop_front_if(|_| writes_first) {
+            self.write(ticket.wait()?)?;
+        } else if let Some(ticket) = self.to_order.pop_front() {
+            self.order(ticket.wait()?);
+        } else if self.intake.is_open {
+            return Ok(Progress::Idle);
+        } else {
+            self.finish()?;
+            return Ok(Progress::Done);
+        }
+        Ok(Progress::Busy)
+    }
+
+    fn is_under_way(&self) -> bool {
+        !self.to_order.is_empty() || !self.to_write.is_empty()
+    }
+
+    fn check_abort(&self) -> Result<(), Failure> {
+        match self.cancel.is_aborted() {
+            true => Err(Failure::new(FailureKind::Cancelled, Error::other("the run was cancelled"))),
+            false => Ok(()),
+        }
+    }
+
+    fn open_writer(&mut self, wait: Duration) -> Result<Progress, Failure> {
+        // With no fields the output has the input's header, so that has to be read first.
+        if self.setup.fields.is_empty() && self.intake.is_open {
+            self.intake.peek(wait);
+            if !self.intake.holds_input() {
+                return Ok(Progress::Idle);
+            }
+        }
+        self.delivery.open(&self.setup.layout(self.intake.peeked_header()))?;
+        Ok(Progress::Busy)
+    }
+
+    /// Does what the clock calls for, and shortens `wait` to when it next will.
+    fn keep_time(&mut self, wait: Duration) -> Result<Duration, Failure> {
+        let parts = &self.setup.parts;
+        if !self.intake.is_open && !self.is_under_way() {
+            return Ok(wait);
+        }
+        self.conductor.run_timers(&self.delivery.tally.report)?;
+        let delay = parts.flush_after.or((self.has_idled && parts.flush_every.is_none()).then_some(PATIENCE));
+        let mut flush_due =
+            self.delivery.unflushed_since.zip(delay).and_then(|(since, delay)| since.checked_add(delay));
+        let is_asked = self.setup.route.writes_in_order && self.conductor.state.flush;
+        if is_asked
+            || flush_due.is_some_and(|due| !(self.is_under_way() || self.reads_promptly()) || due <= Instant::now())
+        {
+            self.delivery.flush(&mut self.conductor)?;
+            flush_due = None;
+        }
+        self.intake.is_open &= !self.conductor.state.stop;
+        let due = flush_due.into_iter().chain(self.conductor.next_due()).min();
+        Ok(due.map_or(wait, |due| due.saturating_duration_since(Instant::now()).min(wait)))
+    }
+
+    /// Sends the next batch on its first leg, and says whether there was one.
+    fn read(&mut self, wait: Duration) -> bool {
+        let mut batch = self.spare.pop().unwrap_or_default();
+        if !self.intake.fill(&mut batch, wait) {
+            self.spare.push(batch);
+            return false;
+        }
+        let route = &self.setup.route;
+        if batch.is_bulk && !route.has_second_leg() && !route.writes_in_order {
+            batch.encoder = self.delivery.writer.encoder();
+        }
+        let queue = if route.has_second_leg() { &mut self.to_order } else { &mut self.to_write };
+        queue.push_back(self.pool.submit(batch, Leg::First));
+        true
+    }
+
+    /// Takes a batch through the ordered span, and sends it on its second leg.
+    fn order(&mut self, mut batch: Box<Batch>) {
+        self.begin_ordered(&batch);
+        let mut wants_flush = false;
+        for index in 0..batch.len {
+            let job = &mut batch.jobs[index];
+            match self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local) {
+                Ok(true) => wants_flush |= job.wants_flush,
+                stopped => {
+                    (batch.len, batch.failure) = (index, stopped.err());
+                    break;
+                }
+            }
+        }
+        if self.conductor.state.stop {
+            batch.failure.take_if(|failure| failure.kind != FailureKind::Listener);
+        }
+        if self.conductor.state.stop || batch.failure.is_some() {
+            self.intake.is_open = false;
+            self.to_order.clear();
+        }
+        // A flush must fall between two rows, so such a batch is written row by row.
+        if batch.is_bulk && !wants_flush {
+            batch.encoder = self.delivery.writer.encoder();
+        }
+        let route = &self.setup.route;
+        let is_done = batch.encoder.is_none() && route.ordered.end == route.tasks.len();
+        self.to_write.push_back(if is_done { Ticket::Done(batch) } else { self.pool.submit(batch, Leg::Second) });
+    }
+
+    fn begin_ordered(&mut self, batch: &Batch) {
+        self.pool.local.enter_source(batch.source_number);
+        batch.new_source.iter().for_each(|source| self.conductor.begin(source));
+    }
+
+    fn write(&mut self, mut batch: Box<Batch>) -> Result<(), Failure> {
+        let in_order = self.setup.route.writes_in_order;
+        if in_order && self.conductor.state.stop {
+            return Ok(());
+        } else if in_order {
+            self.begin_ordered(&batch);
+        }
+        batch.new_source.take().map_or(Ok(()), |source| self.delivery.tally.begin_source(source))?;
+        let encoder = batch.encoder.take();
+        let is_encoded = encoder.is_some();
+        // An encoder whose batch has failed may be unfinished, and its rows would be aborted anyway.
+        encoder.filter(|_| batch.failure.is_none()).map_or(Ok(()), |encoder| self.delivery.write_encoded(encoder))?;
+        for job in batch.jobs() {
+            if in_order {
+                self.conductor.run_timers(&self.delivery.tally.report)?;
+                if !self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local)? {
+                    break;
+                }
+            }
+            self.delivery.deliver(job, is_encoded, &mut self.conductor)?;
+        }
+        self.delivery.add_plain(batch.plain);
+        if let Some(failure) = batch.failure.take().filter(|_| !(in_order && self.conductor.state.stop)) {
+            return Err(failure);
+        }
+        (batch.len, batch.plain) = (0, 0);
+        self.spare.push(batch);
+        self.delivery.end_batch(&mut self.conductor)
+    }
+
+    /// From the end of input to the commit.
+    fn finish(&mut self) -> Result<(), Failure> {
+        // How far a stopped run had read ahead depends on the threads, so its reader has no last word.
+        if !self.conductor.state.stop {
+            self.delivery.tally.add_notes(&mut self.intake.notes, &Position::default())?;
+        }
+        self.conductor.drain_ticks()?;
+        let end = self.setup.route.tasks.len();
+        for at in 0..end {
+            self.conductor.state.stop = false;
+            for mut job in self.conductor.finish(at)? {
+                if !self.conductor.conduct(at + 1..end, &mut job, &mut self.pool.local)? {
+                    break;
+                }
+                self.delivery.deliver(&mut job, false, &mut self.conductor)?;
+            }
+        }
+        self.delivery.flush_last(&mut self.conductor)?;
+        self.conductor.drain_ticks()?;
+        self.delivery.tally.end_source()?;
+        self.delivery.tally.judge(self.is_pulled)?;
+        self.delivery.tally.finish_sinks()?;
+        self.delivery.writer.prepare().map_err(fails(FailureKind::Output))?;
+        self.check_abort()?;
+        self.delivery.commit()?;
+        self.end()
+    }
+
+    fn end(&mut self) -> Result<(), Failure> {
+        if std::mem::replace(&mut self.is_done, true) {
+            return Ok(());
+        }
+        self.conductor.tell(Event::End, None, &self.delivery.tally.report)?;
+        self.conductor.drain_ticks()
+    }
+
+    /// Cleans up after a failure. Whatever else fails now, the first cause is the one to tell.
+    fn fail(&mut self, mut failure: Failure) -> Failure {
+        let _ = caught(|| self.delivery.abort(failure.kind));
+        let _ = caught(|| self.delivery.tally.finish_sinks());
+        let _ = self.end();
+        if self.report().committed {
+            failure.error = failure.error.context("the rows were committed, but then");
+        }
+        *failure.report = self.report().clone();
+        failure
+    }
+}

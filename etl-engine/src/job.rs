@@ -1,0 +1,176 @@
+use etl_contract::{
+    Answer, Error, Header, Notes, Position, ProcessedRow, Record, Requests, Result, Row, Site, Stage, StepContext,
+};
+
+use crate::setup::Setup;
+
+/// How much of a malformed record's text an error holds.
+const EXCERPT_BYTES: usize = 1024;
+
+/// One record, and all that comes of it. Reused for the next.
+pub(crate) struct Job {
+    /// Never empty. The first holds the record itself; steps emit the others.
+    pub(crate) items: Vec<Item>,
+    /// False for a row that a step emits at the end of input.
+    pub(crate) is_record: bool,
+    pub(crate) notes: Notes,
+    pub(crate) sightings: Vec<Sighting>,
+    pub(crate) wants_flush: bool,
+    /// How many records just before it were written with nothing to tell, and not kept.
+    pub(crate) plain_before: u64,
+}
+
+/// Something about a source's columns that a worker has seen for the first time.
+pub(crate) enum Sighting {
+    Undeclared(Header),
+    Field(usize),
+}
+
+/// One row on its way.
+#[derive(Default)]
+pub(crate) struct Item {
+    pub(crate) input: Record,
+    pub(crate) output: ProcessedRow,
+    /// Whether the fields have run, so that the row is in `output`.
+    pub(crate) is_mapped: bool,
+    /// Whether it failed before the fields, so that there is no row for steps to see.
+    pub(crate) is_broken: bool,
+    pub(crate) is_skipped: bool,
+    /// How many of its errors the listeners have seen.
+    pub(crate) announced: usize,
+    pub(crate) answer: Answer,
+    /// Whether its answer is pending, or has to wait behind one that is.
+    pub(crate) is_waiting: bool,
+}
+
+impl Default for Job {
+    fn default() -> Self {
+        let (notes, sightings) = Default::default();
+        Self { items: vec![Item::default()], is_record: true, notes, sightings, wants_flush: false, plain_before: 0 }
+    }
+}
+
+impl Job {
+    /// Starts over with `record`, and leaves the previous one in its place.
+    #[inline]
+    pub(crate) fn begin(&mut self, record: &mut Record, setup: &Setup) {
+        self.items.truncate(1);
+        (self.wants_flush, self.plain_before) = (false, 0);
+        self.sightings.clear();
+        self.notes.drain().for_each(drop);
+        let item = &mut self.items[0];
+        std::mem::swap(&mut item.input, record);
+        let Position { source, line, last_line, record, .. } = &item.input.position;
+        item.output.position.set(source, *line, *last_line);
+        item.output.position.record = *record;
+        item.output.errors.clear();
+        item.output.state.clear();
+        (item.is_mapped, item.is_skipped, item.announced, item.answer) = (false, false, 0, Answer::Passed);
+        (item.is_broken, item.is_waiting) = (!item.input.faults().is_empty(), false);
+        for fault in item.input.faults() {
+            let (text, mut site) = (item.input.original(), item.site(Stage::Read));
+            site.value = Some(&text[..text.floor_char_boundary(EXCERPT_BYTES)]).filter(|text| !text.is_empty()).into();
+            item.output.errors.push(setup.report(fault, site));
+        }
+    }
+
+    /// Whether it is one valid row that the writer kept, and needs nothing but counting.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        let is_kept =
+            matches!(&self.items[..], [item] if matches!(item.answer, Answer::Kept) && item.output.is_valid());
+        is_kept && self.notes.is_empty() && self.sightings.is_empty()
+    }
+
+    /// Calls a step for each row that is still on its way, and does what it asks.
+    #[inline]
+    pub(crate) fn each_row<E>(
+        &mut self,
+        mut step: impl FnMut(&mut Item, &mut Requests) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut later = self.items.split_off(1).into_iter();
+        loop {
+            let mut requests = Requests::default();
+            let last = self.items.len() - 1;
+            let item = &mut self.items[last];
+            if !item.is_skipped && !item.is_broken {
+                step(item, &mut requests)?;
+                item.is_skipped |= requests.skip;
+            }
+            for (position, row) in requests.emitted {
+                let emitted = self.items[last].emitted(position, row);
+                self.items.push(emitted);
+            }
+            match later.next() {
+                Some(item) => self.items.push(item),
+                None => return Ok(()),
+            }
+        }
+    }
+}
+
+impl Item {
+    /// A row that a step has made: from this one, unless it has a `position` of its own.
+    pub(crate) fn emitted(&self, position: Option<Position>, row: Row) -> Self {
+        let mut item = Self { is_mapped: self.is_mapped, ..Self::default() };
+        if position.is_none() {
+            item.output.has_invalid_origin = !self.output.is_valid();
+            item.output.state = self.output.state.clone();
+        }
+        item.output.position = position.unwrap_or_else(|| self.output.position.clone());
+        item.input.position = item.output.position.clone();
+        item.input.hints = self.input.hints;
+        *(if item.is_mapped { &mut item.output.row } else { item.input.row_mut() }) = row;
+        item
+    }
+
+    /// The row as it is now, and a step's view of the rest.
+    #[inline]
+    pub(crate) fn open<'a>(
+        &'a mut self,
+        setup: &'a Setup,
+        requests: &'a mut Requests,
+    ) -> (&'a mut Row, StepContext<'a>) {
+        let is_valid = self.output.is_valid();
+        let ProcessedRow { row, position, errors, .. } = &mut self.output;
+        let row = if self.is_mapped { row } else { self.input.row_mut() };
+        (row, StepContext::new(position, is_valid, errors, &setup.run_values, requests))
+    }
+
+    /// Whether the writer gets it. Skipping hides no error.
+    #[inline]
+    pub(crate) fn goes_to_writer(&self) -> bool {
+        !self.is_skipped || !self.output.errors.is_empty()
+    }
+
+    /// Reports a step's failure, unless it is likely to follow from an earlier one.
+    #[cold]
+    pub(crate) fn fail_step(&mut self, error: &Error, setup: &Setup) {
+        let stage = if self.is_mapped { Stage::OutputStep } else { Stage::InputStep };
+        let site = self.site_blamed_by(error, stage, setup);
+        let is_new_field = site.field.is_some() && self.output.errors.iter().all(|known| known.field != site.field);
+        if self.output.is_valid() || is_new_field {
+            self.output.errors.push(setup.report(error, site));
+        }
+        self.is_broken |= !self.is_mapped;
+    }
+
+    pub(crate) fn site(&self, stage: Stage) -> Site {
+        let mut site = Site::default();
+        (site.stage, site.position) = (stage, self.output.position.clone());
+        site
+    }
+
+    /// The site of an error that may blame a field, by its name or by a path into the row.
+    pub(crate) fn site_blamed_by(&mut self, error: &Error, stage: Stage, setup: &Setup) -> Site {
+        let mut site = self.site(stage);
+        site.field = error.known().and_then(|known| known.field.clone());
+        if let Some(name) = &site.field {
+            let field = setup.fields.iter().find(|field| self.is_mapped && field.name == *name);
+            let path = etl_contract::Path::from(field.map_or(name.as_str(), |field| field.target()));
+            let row = if self.is_mapped { &self.output.row } else { self.input.row_mut() };
+            site.value = path.get(row).cloned().unwrap_or_default();
+        }
+        site
+    }
+}

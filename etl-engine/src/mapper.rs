@@ -1,0 +1,179 @@
+use etl_contract::{
+    Binding, Context, Error, Failure, Field, Header, Notes, Record, Result, Row, Scope, Site, Stage, Transform, Value,
+};
+
+use crate::caught;
+use crate::job::{Item, Job, Sighting};
+use crate::plan::{Plan, Plans};
+use crate::setup::Setup;
+
+/// Runs the fields: makes an output row of a record. Each worker has one.
+pub(crate) struct Mapper {
+    plans: Plans,
+    fields: Fields,
+    seed: Seed,
+    source_number: u64,
+}
+
+struct Fields {
+    header: Header,
+    transforms: Vec<Box<dyn Transform>>,
+    /// Whether each has had a value in the current source.
+    is_sighted: Vec<bool>,
+}
+
+impl Mapper {
+    pub(crate) fn new(setup: &Setup) -> Result<Self, Failure> {
+        let fields = Fields {
+            header: Header::new(setup.fields.iter().map(Field::target)),
+            transforms: setup.parts.prepare(&setup.fields)?,
+            is_sighted: vec![false; setup.fields.len()],
+        };
+        Ok(Self { plans: Plans::default(), fields, seed: Seed::default(), source_number: 0 })
+    }
+
+    pub(crate) fn enter_source(&mut self, number: u64) {
+        if std::mem::replace(&mut self.source_number, number) != number {
+            self.fields.is_sighted.fill(false);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn map(&mut self, job: &mut Job, setup: &Setup) {
+        for item in &mut job.items {
+            item.is_mapped = true;
+            if item.is_skipped || item.is_broken || item.output.has_invalid_origin {
+                item.output.row = Row::new();
+                continue;
+            }
+            let plan = self.plans.get(item.input.header(), setup);
+            if plan.sighted_in.replace(self.source_number) != Some(self.source_number) {
+                job.sightings.push(Sighting::Undeclared(plan.undeclared.header.clone()));
+            }
+            if let Err(error) = self.seed.fill(item, plan, setup) {
+                item.output.errors.push(setup.report(&error, item.site(Stage::Resolve)));
+                (item.output.row, item.is_broken) = (Row::new(), true);
+                continue;
+            }
+            if setup.fields.is_empty() {
+                pass_through(item, setup);
+            } else {
+                self.fields.run(item, plan, &self.seed.row, &mut job.notes, &mut job.sightings, setup);
+            }
+            self.seed.append_to(&mut item.output.row);
+        }
+    }
+}
+
+impl Fields {
+    #[inline]
+    fn run(
+        &mut self,
+        item: &mut Item,
+        plan: &Plan,
+        seed: &Row,
+        notes: &mut Notes,
+        sightings: &mut Vec<Sighting>,
+        setup: &Setup,
+    ) {
+        let (input, output, resolver) = (&item.input, &mut item.output, &*setup.parts.value_resolver);
+        let scope = Scope { fields: &setup.fields, input, seed, run_values: &setup.run_values };
+        let values = output.row.reshape(&self.header);
+        let fields = setup.fields.iter().zip(&plan.bound).zip(&mut self.transforms).zip(&mut self.is_sighted);
+        for (index, (((field, bound), transform), is_sighted)) in fields.enumerate() {
+            let (earlier, [value, ..]) = values.split_at_mut(index) else { break };
+            let mut context = Context::new(&scope, earlier, &output.errors, &mut output.state, notes);
+            let mut stage = Stage::Resolve;
+            let outcome = caught(|| {
+                let bound = bound.as_ref().map_err(Error::clone)?;
+                if !resolver.resolve(field, bound, input, value)? {
+                    *value = Value::Null;
+                } else if !*is_sighted && !bound.is_empty() {
+                    *is_sighted = true;
+                    sightings.push(Sighting::Field(index));
+                }
+                stage = Stage::Transform;
+                transform.apply(value, &mut context)
+            });
+            if context.needed_failed_field() {
+                *value = Value::Null;
+                output.state.passed_over.push(field.name.clone());
+            } else if let Err(error) | Ok(Err(error)) = outcome {
+                *value = Value::Null;
+                let site = field_site(stage, field, bound.as_deref().unwrap_or_default(), input, setup);
+                output.errors.push(setup.report(&error, site));
+            }
+        }
+    }
+}
+
+/// The transform has overwritten the raw value, so it is read again. That keeps the good path free of copies.
+#[cold]
+fn field_site(stage: Stage, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
+    let mut site = Site::default();
+    (site.stage, site.position, site.field) = (stage, input.position.clone(), Some(field.name.clone()));
+    let resolve = |bound: &[Binding], value: &mut Value| {
+        caught(|| setup.parts.value_resolver.resolve(field, bound, input, value))
+    };
+    if matches!(resolve(bound, &mut site.value), Ok(Ok(false))) {
+        site.value = Value::Null;
+    }
+    let has_value = |one: &&Binding| !matches!(resolve(std::slice::from_ref(one), &mut Value::Null), Ok(Ok(false)));
+    let used = if bound.len() > 1 { bound.iter().find(has_value) } else { bound.first() };
+    site.column = used.and_then(|binding| {
+        let column = input.header().names().get(binding.column)?.trim();
+        Some(binding.keys.iter().fold(column.to_owned(), |path, key| format!("{path}.{key}")))
+    });
+    site
+}
+
+#[inline]
+fn pass_through(item: &mut Item, setup: &Setup) {
+    let (input, output) = (&item.input, &mut item.output);
+    for (column, value) in output.row.reshape(input.header()).iter_mut().enumerate() {
+        if let Err(error) = input.read(column, value) {
+            let mut site = Site::default();
+            let name = input.header().names().get(column).map(ToString::to_string);
+            (site.stage, site.position, site.value) = (Stage::Resolve, input.position.clone(), std::mem::take(value));
+            (site.field, site.column) = (name.clone(), name);
+            output.errors.push(setup.report(&error, site));
+        }
+    }
+}
+
+/// What the factories put into a row before the fields run.
+#[derive(Default)]
+struct Seed {
+    row: Row,
+    /// The last headers of row and seed, what they make together, and the seed's columns in that.
+    joined: (Header, Header, Header, Vec<usize>),
+}
+
+impl Seed {
+    #[inline]
+    fn fill(&mut self, item: &mut Item, plan: &Plan, setup: &Setup) -> Result<()> {
+        self.row.reshape(&Header::default());
+        caught(|| {
+            setup.parts.context_factory.fill(&item.input, &mut item.output.state)?;
+            setup.parts.output_row_factory.fill(&item.input, &plan.undeclared, &mut self.row)
+        })?
+    }
+
+    #[inline]
+    fn append_to(&mut self, row: &mut Row) {
+        if self.row.header().is_empty() {
+            return;
+        }
+        let (own, seeded) = (row.header(), self.row.header());
+        if (own, seeded) != (&self.joined.0, &self.joined.1) {
+            let added: Vec<usize> =
+                (0..seeded.len()).filter(|at| own.index_of(&seeded.names()[*at]).is_none()).collect();
+            let names = own.names().iter().chain(added.iter().map(|at| &seeded.names()[*at]));
+            self.joined = (own.clone(), seeded.clone(), Header::new(names.cloned()), added);
+        }
+        let (own, _, joined, added) = &self.joined;
+        for (value, at) in row.reshape(joined).iter_mut().skip(own.len()).zip(added) {
+            std::mem::swap(value, &mut self.row.values_mut()[*at]);
+        }
+    }
+}

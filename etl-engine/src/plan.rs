@@ -1,0 +1,52 @@
+use etl_contract::{Binding, Header, Result, Undeclared};
+use indexmap::IndexMap;
+
+use crate::setup::Setup;
+
+/// How many plans a worker keeps. Input whose keys are data has no end of headers.
+const CACHED_PLANS: usize = 256;
+
+/// Where each field finds its value under one header.
+pub(crate) struct Plan {
+    pub(crate) bound: Vec<Result<Vec<Binding>>>,
+    pub(crate) undeclared: Undeclared,
+    /// The last source for which its undeclared columns were mentioned.
+    pub(crate) sighted_in: Option<u64>,
+}
+
+impl Plan {
+    pub(crate) fn new(header: &Header, setup: &Setup) -> Self {
+        let bound: Vec<_> = setup.fields.iter().map(|field| setup.parts.header_resolver.bind(field, header)).collect();
+        let mut is_read = vec![false; header.len()];
+        for binding in bound.iter().flatten().flatten() {
+            if let Some(is_read) = is_read.get_mut(binding.column) {
+                *is_read = true;
+            }
+        }
+        let columns: Vec<usize> = (0..header.len()).filter(|column| !is_read[*column]).collect();
+        let header = Header::new(columns.iter().map(|column| header.names()[*column].clone()));
+        Self { bound, undeclared: Undeclared { header, columns }, sighted_in: None }
+    }
+}
+
+/// One worker's plans, by header.
+#[derive(Default)]
+pub(crate) struct Plans {
+    known: IndexMap<Header, Plan>,
+    last: usize,
+}
+
+impl Plans {
+    #[inline]
+    pub(crate) fn get(&mut self, header: &Header, setup: &Setup) -> &mut Plan {
+        if self.known.get_index(self.last).is_none_or(|(last, _)| last != header) {
+            self.last = self.known.get_index_of(header).unwrap_or_else(|| {
+                if self.known.len() == CACHED_PLANS {
+                    self.known.clear();
+                }
+                self.known.insert_full(header.clone(), Plan::new(header, setup)).0
+            });
+        }
+        &mut self.known[self.last]
+    }
+}

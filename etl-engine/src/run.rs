@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use etl_contract::{Control, Dataset, ErrorSink, Event, Failure, Map, Report, Result, Row, RowStep, Value, Writer};
+
+use crate::engine::Parts;
+use crate::flow::Flow;
+use crate::listener::When;
+use crate::{Cancel, ProcessedRows};
+
+/// One run that has yet to start. What it is given may borrow, and need not be `Send`.
+///
+/// ```
+/// use etl_contract::{Event, Field, row};
+/// use etl_default::Collect;
+///
+/// let engine = etl_engine::Engine::builder().field(Field::integer("qty")).sample_errors(0).build()?;
+/// let (mut errors, mut written) = (Vec::new(), 0);
+/// engine
+///     .new_run()
+///     .error_sink(&mut errors)
+///     .on(Event::Written, |_, _| Ok(written += 1))
+///     .run(vec![row! { "qty" => "5" }, row! { "qty" => "x" }], Collect::new())?;
+/// assert_eq!((errors.len(), written), (1, 1));
+/// # Ok::<(), etl_contract::Failure>(())
+/// ```
+#[must_use]
+pub struct Run<'a> {
+    pub(crate) parts: Arc<Parts>,
+    pub(crate) sinks: Vec<Box<dyn ErrorSink + 'a>>,
+    pub(crate) values: Map,
+    pub(crate) listeners: Vec<(When, Box<dyn RowStep + 'a>)>,
+    pub(crate) cancel: Cancel,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(parts: Arc<Parts>) -> Self {
+        let listeners =
+            parts.listeners.iter().map(|listener| (listener.when.clone(), listener.step.start() as _)).collect();
+        Self { parts, sinks: Vec::new(), values: Map::new(), listeners, cancel: Cancel::new() }
+    }
+
+    /// Adds a sink that gets every error, whether the run commits or not.
+    pub fn error_sink(mut self, sink: impl ErrorSink + 'a) -> Self {
+        self.sinks.push(Box::new(sink));
+        self
+    }
+
+    /// Sets a run-wide value, which transformers and steps read as `run_value`.
+    pub fn value(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.values.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a listener for this run alone, at priority 0.
+    pub fn on(mut self, event: Event, listen: impl FnMut(&mut Row, &mut Control) -> Result<()> + 'a) -> Self {
+        self.listeners.push((When { events: vec![event], ..When::default() }, Box::new(listen)));
+        self
+    }
+
+    /// Lets `cancel` and its clones end the run.
+    pub fn cancel_with(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// As [`Engine::run`](crate::Engine::run).
+    pub fn run(self, mut dataset: impl Dataset, writer: impl Writer) -> Result<Report, Failure> {
+        let mut flow = Flow::start(self, &mut dataset, writer)?;
+        while !flow.advance(None)?.is_done() {}
+        Ok(flow.report().clone())
+    }
+
+    /// As [`Engine::rows`](crate::Engine::rows).
+    pub fn rows(self, dataset: &'a mut impl Dataset) -> Result<ProcessedRows<'a>, Failure> {
+        ProcessedRows::start(self, dataset)
+    }
+}

@@ -1,0 +1,153 @@
+use std::convert::Infallible;
+use std::ops::Range;
+use std::sync::Arc;
+
+use etl_contract::{Encoder, Failure, FailureKind, Record, RowId, StatelessStep};
+
+use crate::batch::Batch;
+use crate::job::Job;
+use crate::mapper::Mapper;
+use crate::route::Task;
+use crate::setup::Setup;
+use crate::{caught, contained, fails};
+
+/// The part of a batch's way that a worker is to do.
+#[derive(Clone, Copy)]
+pub(crate) enum Leg {
+    /// From the reader to the ordered span, or to the writer if there is none.
+    First,
+    /// From the ordered span to the writer.
+    Second,
+}
+
+/// Does the tasks that need no order. Each thread has one, the calling thread included.
+pub(crate) struct Worker {
+    setup: Arc<Setup>,
+    mapper: Mapper,
+    spare: Record,
+}
+
+impl Worker {
+    pub(crate) fn new(setup: Arc<Setup>) -> Result<Self, Failure> {
+        Ok(Self { mapper: Mapper::new(&setup)?, setup, spare: Record::default() })
+    }
+
+    pub(crate) fn work(&mut self, batch: &mut Batch, leg: Leg) {
+        self.enter_source(batch.source_number);
+        let outcome = contained(|| {
+            match leg {
+                Leg::First => self.first_leg(batch)?,
+                Leg::Second => self.second_leg(batch)?,
+            }
+            batch.encoder.as_mut().map_or(Ok(()), |encoder| encoder.finish()).map_err(fails(FailureKind::Output))
+        });
+        if let Err(failure) = outcome {
+            // This is earlier in the input than any failure that the batch brought along.
+            batch.failure = Some(failure);
+        }
+    }
+
+    pub(crate) fn enter_source(&mut self, number: u64) {
+        self.mapper.enter_source(number);
+    }
+
+    /// Takes each record all the way while it is in cache.
+    fn first_leg(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+        let (mut records, chunk) = (std::mem::take(&mut batch.records), batch.chunk.take());
+        let mut spare = std::mem::take(&mut self.spare);
+        let (tasks, mut next_id, mut outcome) = (0..self.setup.route.ordered.start, first_id(batch), Ok(()));
+        let mut take = |record: &mut Record| {
+            if outcome.is_err() {
+                return;
+            }
+            if batch.jobs.len() == batch.len {
+                batch.jobs.push(Job::default());
+            }
+            let job = &mut batch.jobs[batch.len];
+            job.begin(record, &self.setup);
+            self.run(tasks.clone(), job);
+            if let Some(encoder) = &mut batch.encoder {
+                outcome = encode(job, &mut **encoder, &mut next_id);
+                if job.is_plain() {
+                    batch.plain += 1;
+                    return;
+                }
+            }
+            job.plain_before = std::mem::take(&mut batch.plain);
+            batch.len += 1;
+        };
+        records.drain(..).for_each(|mut record| take(&mut record));
+        let parsed = chunk.map_or(Ok(()), |chunk| chunk.parse(&mut spare, &mut take));
+        (batch.records, self.spare) = (records, spare);
+        outcome.and(parsed.map_err(fails(FailureKind::Input)))
+    }
+
+    fn second_leg(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+        let (tasks, mut next_id) = (self.setup.route.ordered.end..self.setup.route.tasks.len(), first_id(batch));
+        // Plain jobs are counted and moved to the back, so that the calling thread never touches them.
+        for index in 0..std::mem::take(&mut batch.len) {
+            let job = &mut batch.jobs[index];
+            self.run(tasks.clone(), job);
+            if let Some(encoder) = &mut batch.encoder {
+                encode(job, &mut **encoder, &mut next_id)?;
+                if job.is_plain() {
+                    batch.plain += 1;
+                    continue;
+                }
+            }
+            job.plain_before = std::mem::take(&mut batch.plain);
+            batch.jobs.swap(batch.len, index);
+            batch.len += 1;
+        }
+        Ok(())
+    }
+
+    /// Does those of `tasks` that need no order.
+    #[inline]
+    pub(crate) fn run(&mut self, tasks: Range<usize>, job: &mut Job) {
+        let setup = &*self.setup;
+        for task in &setup.route.tasks[tasks] {
+            match task {
+                Task::Fields => self.mapper.map(job, setup),
+                Task::Stateless(step) => apply(step, job, setup),
+                Task::HideVirtuals => hide_virtuals(job, setup),
+                Task::Step(_) | Task::Listener(..) | Task::Errors => {}
+            }
+        }
+    }
+}
+
+fn apply(step: &StatelessStep, job: &mut Job, setup: &Setup) {
+    let Ok(()) = job.each_row(|item, requests| {
+        if item.output.is_valid() {
+            let (row, mut context) = item.open(setup, requests);
+            if let Err(error) | Ok(Err(error)) = caught(|| step(row, &mut context)) {
+                item.fail_step(&error, setup);
+            }
+        }
+        Ok::<_, Infallible>(())
+    });
+}
+
+fn hide_virtuals(job: &mut Job, setup: &Setup) {
+    for output in job.items.iter_mut().map(|item| &mut item.output) {
+        for field in setup.fields.iter().filter(|field| field.is_virtual) {
+            output.virtuals.insert(field.target(), output.row.remove(field.target()));
+        }
+    }
+}
+
+/// Rows written one by one count up from zero. Those of an encoder have the top bit and their batch.
+fn first_id(batch: &Batch) -> u64 {
+    1 << 63 | batch.number << 32
+}
+
+#[inline]
+fn encode(job: &mut Job, encoder: &mut dyn Encoder, next_id: &mut u64) -> Result<(), Failure> {
+    for item in job.items.iter_mut().filter(|item| item.goes_to_writer()) {
+        item.output.id = RowId(*next_id);
+        *next_id += 1;
+        item.answer = encoder.encode(&item.output).map_err(fails(FailureKind::Output))?;
+    }
+    Ok(())
+}
