@@ -81,7 +81,7 @@ impl Header {
 
     /// Becomes `other`. If it is already, the reference count that threads contend for is left alone.
     #[inline]
-    pub(crate) fn share(&mut self, other: &Self) {
+    pub fn share(&mut self, other: &Self) {
         if !self.is(other) {
             *self = other.clone();
         }

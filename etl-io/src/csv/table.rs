@@ -1,0 +1,120 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use etl_contract::{Chunk, Error, Header, KnownError, Record, Result, Source};
+
+use super::Dialect;
+use super::head::is_blank;
+use super::scanner::{Flaw, Scanner};
+use crate::header_search::{repeated_header, repeats};
+use crate::text::{Piece, at_line};
+
+/// All that the workers need to know about a file.
+pub(super) struct Table {
+    pub(super) source: Source,
+    pub(super) dialect: Dialect,
+    pub(super) header: Header,
+    pub(super) has_header_line: bool,
+    pub(super) trailing_separator: bool,
+    /// For each column, whether its line breaks are meant.
+    pub(super) multiline: Vec<bool>,
+}
+
+pub(super) struct CsvChunk {
+    pub(super) table: Arc<Table>,
+    pub(super) piece: Piece,
+}
+
+impl Chunk for CsvChunk {
+    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+        let (table, text, mut next_line) = (&*self.table, &self.piece.text, self.piece.first_line);
+        let mut scanner = Scanner::new(text, &table.dialect, true);
+        while let Some(scan) = scanner.next() {
+            let (line, original) = (next_line, &text[scan.span]);
+            next_line += 1 + scan.breaks;
+            if scan.flaw == Some(Flaw::TooLong) {
+                let name = table.source.name.as_deref().unwrap_or_default();
+                return Err(at_line(table.dialect.limits.record_too_long(), name, line));
+            }
+            if scan.is_comment || is_blank(original, |byte| Some(byte) == table.dialect.separator) {
+                continue;
+            }
+            record.begin(&table.source, line, line + scan.breaks, original);
+            let fault = match scan.flaw {
+                Some(flaw) => Some(flaw.error(&table.dialect)),
+                None => table.fault(original, &scanner.cells, scan.breaks),
+            };
+            match fault {
+                Some(fault) => record.reject(fault),
+                None => {
+                    for (index, is_quoted) in &scanner.escaped {
+                        if let Some(cell) = scanner.cells.get_mut(*index) {
+                            *cell = record.append_text(table.dialect.unescape(&original[cell.clone()], *is_quoted));
+                        }
+                    }
+                    record.set_cells(&table.header, &mut scanner.cells);
+                }
+            }
+            each(record);
+        }
+        Ok(())
+    }
+}
+
+impl Table {
+    /// What is wrong with a record whose quotes are in order.
+    #[inline]
+    fn fault(&self, original: &str, cells: &[Range<usize>], breaks: u64) -> Option<Error> {
+        let texts = || cells.iter().map(|cell| &original[cell.clone()]);
+        let ends_empty = || texts().next_back().is_some_and(|last| last.trim().is_empty());
+        let expected = self.header.len() + usize::from(self.trailing_separator);
+        if self.has_header_line
+            && (self.header.len()..=expected).contains(&cells.len())
+            && repeats(&self.header, texts())
+        {
+            Some(repeated_header())
+        } else if cells.len() != expected || (self.trailing_separator && !ends_empty()) {
+            Some(self.wrong_count(cells.len(), ends_empty()))
+        } else if breaks > 0 && self.has_swallowed_rows(original, texts(), breaks) {
+            Some(Error::invalid(
+                "stray_quotes",
+                "these lines look like separate records joined by two stray quotes; set `multiline = true` if the line breaks are meant",
+            ))
+        } else {
+            None
+        }
+    }
+
+    #[cold]
+    fn wrong_count(&self, found: usize, ends_empty: bool) -> Error {
+        let expected = self.header.len();
+        let counted = found - usize::from(self.trailing_separator && ends_empty);
+        let more = if found > self.dialect.limits.max_columns { " or more" } else { "" };
+        let reason = match self.trailing_separator {
+            true if !ends_empty => {
+                "the record does not end in a separator, as `trailing_separator` says it does".into()
+            }
+            false if ends_empty && found == expected + 1 => format!(
+                "expected {expected} cells, but found {found}; if every record ends in a separator, set `trailing_separator = true`"
+            ),
+            _ => format!("expected {expected} cells, but found {counted}{more}"),
+        };
+        KnownError::invalid("column_count", reason).with_param("expected", expected).with_param("found", counted).into()
+    }
+
+    /// Two stray quotes pair up into legal CSV. The sign is that the lines would be records on their own.
+    fn has_swallowed_rows<'a>(&self, original: &str, cells: impl Iterator<Item = &'a str>, breaks: u64) -> bool {
+        if cells.zip(&self.multiline).all(|(cell, is_meant)| *is_meant || !cell.contains(['\n', '\r'])) {
+            return false;
+        }
+        let separators = self.header.len() - 1 + usize::from(self.trailing_separator);
+        let is_record =
+            |line: &str| line.bytes().filter(|byte| Some(*byte) == self.dialect.separator).count() == separators;
+        let mut lines = original.split(['\n', '\r']);
+        match self.header.len() {
+            1 => false,
+            2 => breaks >= 2 && lines.filter(|line| !line.is_empty()).all(is_record),
+            _ => lines.next().is_some_and(is_record) && lines.next_back().is_some_and(is_record),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+use etl_contract::{Error, Header, Request, Result, Text, quoted};
+
+/// How far down a table its header may be.
+pub(crate) const SEARCHED_LINES: u64 = 100;
+
+/// Where a table's column names are.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HeaderRow {
+    /// On the line, among the first 100, that names the most fields. With no fields, on the first.
+    #[default]
+    Search,
+    /// On this line, from 1. Those above it are passed over.
+    Line(u64),
+    /// Nowhere. The columns are named `1`, `2`, and so on.
+    None,
+    /// Nowhere. These are the names.
+    Names(Vec<String>),
+}
+
+impl HeaderRow {
+    /// Whether the table's first record is data.
+    pub(crate) fn is_absent(&self) -> bool {
+        matches!(self, Self::None | Self::Names(_))
+    }
+
+    /// The header of a table whose chosen line holds `cells`.
+    pub(crate) fn header(&self, cells: &Header) -> Result<Header> {
+        if cells.names().iter().any(|name| name.contains('\0')) {
+            let reason = "the header holds a NUL; is it UTF-16 with no `encoding` set, or no text at all?";
+            return Err(Error::invalid("header", reason));
+        }
+        Ok(match self {
+            Self::Search | Self::Line(_) => cells.clone(),
+            Self::None => Header::numbered(cells.len()),
+            Self::Names(names) => Header::new(names),
+        })
+    }
+}
+
+/// Keeps the line that names the most fields. `T` is what the format needs to know about it.
+pub(crate) struct HeaderSearch<'a, T> {
+    request: &'a Request,
+    best: Option<Candidate<T>>,
+    /// A different line that names as many.
+    rival: Option<u64>,
+}
+
+pub(crate) struct Candidate<T> {
+    pub(crate) line: u64,
+    pub(crate) cells: Header,
+    pub(crate) detail: T,
+    named: usize,
+}
+
+impl<T> Candidate<T> {
+    pub(crate) fn new(line: u64, cells: Header, detail: T) -> Self {
+        Self { line, cells, detail, named: 0 }
+    }
+}
+
+impl<'a, T> HeaderSearch<'a, T> {
+    pub(crate) fn new(request: &'a Request) -> Self {
+        Self { request, best: None, rival: None }
+    }
+
+    /// Takes lines in order. One line may come in several readings, of which the widest wins a tie.
+    pub(crate) fn offer(&mut self, mut candidate: Candidate<T>) {
+        let to_match = self.best.as_ref().map_or(1, |best| best.named);
+        let Some(named) = self.request.fields_named(&candidate.cells, to_match) else { return };
+        candidate.named = named;
+        match &self.best {
+            Some(best) if best.named == named && best.line != candidate.line => {
+                if !is_same_line(&best.cells, &candidate.cells) {
+                    self.rival.get_or_insert(candidate.line);
+                }
+            }
+            Some(best) if best.named == named && best.cells.len() >= candidate.cells.len() => {}
+            _ => (self.best, self.rival) = (Some(candidate), None),
+        }
+    }
+
+    /// Whether no later line needs to be looked at.
+    pub(crate) fn is_over(&self) -> bool {
+        let fields = self.request.fields_read().count();
+        fields == 0 || self.best.as_ref().is_some_and(|best| fields >= 2 && best.named == fields)
+    }
+
+    pub(crate) fn has_candidate(&self) -> bool {
+        self.best.is_some()
+    }
+
+    /// `None` if no line names any field.
+    pub(crate) fn finish(self) -> Result<Option<Candidate<T>>> {
+        match (&self.best, self.rival) {
+            (Some(Candidate { line, .. }), Some(rival)) => Err(Error::invalid(
+                "header",
+                format!("line {line} and line {rival} could both be the header; set `header_line`"),
+            )),
+            _ => Ok(self.best),
+        }
+    }
+}
+
+fn is_same_line(a: &Header, b: &Header) -> bool {
+    a.len() == b.len() && repeats(a, b.names().iter().map(Text::as_str))
+}
+
+/// Whether `cells` are the header again, as where two files have been joined.
+#[inline]
+pub(crate) fn repeats<'a>(header: &Header, cells: impl Iterator<Item = &'a str>) -> bool {
+    // The second file may have brought its byte-order mark along.
+    header
+        .names()
+        .iter()
+        .zip(cells)
+        .all(|(name, cell)| cell.ends_with(name.as_str()) && cell.trim_start_matches('\u{feff}') == *name)
+}
+
+pub(crate) fn repeated_header() -> Error {
+    Error::invalid("repeated_header", "the record repeats the header")
+}
+
+/// The report's note on what stands above the header.
+pub(crate) fn passed_over(source: &str, header_line: u64, count: usize, first: &str) -> String {
+    let lines = if count == 1 { "1 line".into() } else { format!("{count} lines") };
+    format!("{source}: passed over {lines} above the header on line {header_line}, starting with {}", quoted(first))
+}

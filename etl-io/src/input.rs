@@ -1,0 +1,124 @@
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etl_contract::{Error, Result};
+
+use crate::{Compression, Limits};
+
+/// The bytes that a dataset reads: a file, a named pipe, standard input, a socket, or memory.
+///
+/// ```
+/// use etl_io::{Input, Limits};
+///
+/// let limits = Limits { max_record_bytes: 64 << 20, ..Limits::default() };
+/// let input = Input::path("prices.csv.gz").encoding("windows-1252").limits(limits);
+/// ```
+pub struct Input {
+    origin: Origin,
+    pub(crate) name: String,
+    pub(crate) compression: Compression,
+    pub(crate) encoding: Option<String>,
+    pub(crate) limits: Limits,
+}
+
+enum Origin {
+    Path(PathBuf),
+    Memory(Arc<[u8]>),
+    Stream(Option<Box<dyn Read + Send>>),
+}
+
+type Opener = Box<dyn FnOnce() -> io::Result<Box<dyn Read + Send>> + Send>;
+
+/// An input that has been opened.
+pub(crate) enum Opened {
+    /// All of it is there, so reading waits for nobody.
+    Stored(Box<dyn Read + Send>),
+    /// Opening it and reading it may both wait for a writer.
+    Live(Opener),
+}
+
+impl Input {
+    /// A file or a named pipe. Its extension says whether it is compressed.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let (name, compression) = (path.display().to_string(), Compression::of(&path));
+        Self::new(&name, Origin::Path(path)).compression(compression)
+    }
+
+    /// Bytes in memory, which errors call `name`.
+    pub fn bytes(name: &str, bytes: impl AsRef<[u8]>) -> Self {
+        Self::new(name, Origin::Memory(bytes.as_ref().into()))
+    }
+
+    /// A stream such as a socket, which errors call `name`. Rows come out as they arrive.
+    ///
+    /// It can be read once. A thread reads it, a little ahead, and outlives a stopped run until its
+    /// last read returns.
+    pub fn stream(name: &str, stream: impl Read + Send + 'static) -> Self {
+        Self::new(name, Origin::Stream(Some(Box::new(stream))))
+    }
+
+    /// Standard input, as a [`stream`](Self::stream).
+    pub fn stdin() -> Self {
+        Self::stream("standard input", io::stdin())
+    }
+
+    fn new(name: &str, origin: Origin) -> Self {
+        Self { origin, name: name.into(), compression: Compression::None, encoding: None, limits: Limits::default() }
+    }
+
+    /// Declares the text's encoding by its WHATWG label, such as `windows-1252`. The default is
+    /// UTF-8, and a byte-order mark overrides either.
+    #[must_use]
+    pub fn encoding(self, label: &str) -> Self {
+        Self { encoding: Some(label.into()), ..self }
+    }
+
+    /// Says how it is compressed, where no extension does.
+    #[must_use]
+    pub fn compression(self, compression: Compression) -> Self {
+        Self { compression, ..self }
+    }
+
+    /// Changes what is refused as too large.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits: Limits { max_depth: limits.max_depth.min(Limits::DEEPEST), ..limits }, ..self }
+    }
+
+    /// Checks the options, which opening it would otherwise be the first to do.
+    pub fn check(&self) -> Result<()> {
+        #[cfg(feature = "text")]
+        crate::text::encoding(self)?;
+        Ok(())
+    }
+
+    pub(crate) fn open(&mut self) -> Result<Opened> {
+        let compression = self.compression;
+        let mut open = || -> io::Result<Opened> {
+            Ok(match &mut self.origin {
+                Origin::Memory(bytes) => Opened::Stored(compression.unpack(Box::new(Cursor::new(bytes.clone())))?),
+                Origin::Path(path) if path.metadata()?.is_file() => {
+                    Opened::Stored(compression.unpack(Box::new(File::open(path)?))?)
+                }
+                Origin::Path(path) => {
+                    let path = path.clone();
+                    Opened::Live(Box::new(move || compression.unpack(Box::new(File::open(path)?))))
+                }
+                Origin::Stream(stream) => {
+                    let stream = stream.take().ok_or_else(|| io::Error::other("a stream can be read only once"))?;
+                    Opened::Live(Box::new(move || compression.unpack(stream)))
+                }
+            })
+        };
+        open().map_err(|error| Error::from(error).context(format!("cannot read {}", self.name)))
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self::path(path.as_ref())
+    }
+}

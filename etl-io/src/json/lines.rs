@@ -1,0 +1,98 @@
+use std::time::Duration;
+
+use etl_contract::{Chunk, Dataset, Next, Reader, Record, Request, Result, Source};
+
+use super::record::RecordParser;
+use crate::text::{Cut, Cutter, Feed, Piece, at_line, empty, last_line_start, line_end};
+use crate::{Input, Limits};
+
+/// Reads JSON Lines, parsed on the workers. A malformed line is one invalid row.
+///
+/// ```
+/// use etl_contract::{Field, row};
+/// use etl_io::{Input, JsonLinesDataset};
+///
+/// let input = Input::bytes("orders.jsonl", r#"{"id": 9007199254740993, "customer": {"zip": "01067"}}"#);
+/// let fields = [Field::integer("id"), Field::text("zip").from(["customer.zip"])];
+/// let mut output = etl_default::Collect::new();
+/// etl_engine::Engine::builder().fields(fields).build()?.run(JsonLinesDataset::new(input), &mut output)?;
+///
+/// assert_eq!(output.rows(), [row! { "id" => 9007199254740993_i64, "zip" => "01067" }]);
+/// # Ok::<(), etl_contract::Failure>(())
+/// ```
+pub struct JsonLinesDataset(Input);
+
+impl JsonLinesDataset {
+    /// Reads a path or an [`Input`].
+    pub fn new(input: impl Into<Input>) -> Self {
+        Self(input.into())
+    }
+}
+
+impl Dataset for JsonLinesDataset {
+    fn open(&mut self, request: Request) -> Result<impl Reader> {
+        let (source, cutter) = (super::source(&self.0.name), Cutter::new(Feed::open(&mut self.0)?, &request));
+        Ok(LinesReader { source, cutter, is_announced: false, has_text: false })
+    }
+}
+
+struct LinesReader {
+    source: Source,
+    cutter: Cutter,
+    is_announced: bool,
+    has_text: bool,
+}
+
+impl Reader for LinesReader {
+    fn read(&mut self, wait: Duration) -> Result<Next> {
+        if !std::mem::replace(&mut self.is_announced, true) {
+            return Ok(Next::Source(self.source.clone()));
+        }
+        match self.cutter.next(wait, |text| last_line_start(text.as_bytes()))? {
+            Cut::Piece(piece) => {
+                self.has_text |= !piece.text.trim_start().is_empty();
+                Ok(Next::Chunk(Box::new(Lines { source: self.source.clone(), limits: self.cutter.feed.limits, piece })))
+            }
+            Cut::Idle => Ok(Next::Idle),
+            Cut::End if self.has_text => Ok(Next::End),
+            Cut::End => Err(empty(&self.cutter.feed.name)),
+        }
+    }
+
+    fn is_prompt(&self) -> bool {
+        true
+    }
+}
+
+struct Lines {
+    source: Source,
+    limits: Limits,
+    piece: Piece,
+}
+
+impl Chunk for Lines {
+    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+        let (text, mut parser) = (&self.piece.text, RecordParser::new(self.limits));
+        let (mut start, mut line) = (0, self.piece.first_line);
+        while start < text.len() {
+            let (end, next) = line_end(text.as_bytes(), start);
+            let original = &text[start..end];
+            if original.len() > self.limits.max_record_bytes {
+                return Err(at_line(
+                    self.limits.record_too_long(),
+                    self.source.name.as_deref().unwrap_or_default(),
+                    line,
+                ));
+            }
+            // Where two files have been joined, the second may have brought its byte-order mark along.
+            let json = original.trim_start_matches('\u{feff}');
+            if !json.trim_start().is_empty() {
+                record.begin(&self.source, line, line, original);
+                parser.fill(json, record);
+                each(record);
+            }
+            (start, line) = (next, line + 1);
+        }
+        Ok(())
+    }
+}

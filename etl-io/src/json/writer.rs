@@ -1,0 +1,74 @@
+use etl_contract::{Error, Header, Layout, Result, Row, Value, quoted};
+
+use crate::Output;
+use crate::text::{RowFormat, TextWriter, forward_writer};
+
+/// Writes each valid row as a JSON object on a line of its own.
+///
+/// Integers and decimals are numbers with every digit; dates and times are strings in ISO 8601.
+pub struct JsonWriter(TextWriter<JsonFormat>);
+
+impl JsonWriter {
+    /// Writes one JSON array to a path or an [`Output`].
+    pub fn array(output: impl Into<Output>) -> Self {
+        Self(TextWriter::new(output.into(), JsonFormat { is_array: true, ..JsonFormat::default() }))
+    }
+
+    /// Writes JSON Lines to a path or an [`Output`].
+    pub fn lines(output: impl Into<Output>) -> Self {
+        Self(TextWriter::new(output.into(), JsonFormat::default()))
+    }
+}
+
+forward_writer!(JsonWriter);
+
+#[derive(Clone, Default)]
+struct JsonFormat {
+    is_array: bool,
+    /// The last header, and what goes before each of its values.
+    header: Header,
+    keys: Vec<Vec<u8>>,
+}
+
+impl RowFormat for JsonFormat {
+    fn open(&mut self, _: &Layout) {}
+
+    fn row(&mut self, row: &Row, is_first: bool, out: &mut Vec<u8>) -> Result<()> {
+        if self.header != *row.header() {
+            self.keys = keys(row.header())?;
+        }
+        self.header.share(row.header());
+        if self.is_array {
+            out.extend_from_slice(if is_first { b"[\n" } else { b",\n" });
+        }
+        out.push(b'{');
+        for (key, value) in self.keys.iter().zip(row.values()) {
+            out.extend_from_slice(key);
+            value.write_json(out);
+        }
+        out.extend_from_slice(if self.is_array { b"}" } else { b"}\n" });
+        Ok(())
+    }
+
+    fn end(&mut self, is_empty: bool, out: &mut Vec<u8>) {
+        if self.is_array {
+            out.extend_from_slice(if is_empty { b"[]\n" } else { b"\n]\n" });
+        }
+    }
+}
+
+fn keys(header: &Header) -> Result<Vec<Vec<u8>>> {
+    if let Some(name) = header.repeated() {
+        return Err(Error::invalid(
+            "repeated_column",
+            format!("the column {} is repeated, and JSON has no room for both", quoted(name)),
+        ));
+    }
+    let key = |(index, name): (usize, &etl_contract::Text)| {
+        let mut key = Vec::from_iter((index > 0).then_some(b','));
+        Value::from(name.clone()).write_json(&mut key);
+        key.push(b':');
+        key
+    };
+    Ok(header.names().iter().enumerate().map(key).collect())
+}

@@ -1,0 +1,37 @@
+//! File formats and databases for etl, one cargo feature each.
+//!
+//! | Feature | Reads | Writes |
+//! |---|---|---|
+//! | `csv` (default) | `CsvDataset` | `CsvWriter` |
+//! | `json` (default) | `JsonLinesDataset`, `JsonDataset` | `JsonWriter` |
+//! | `gzip`, `zstd` | text formats named `.gz` and `.zst` | the same |
+//!
+//! A path stands for an [`Input`] or an [`Output`] wherever one is asked for.
+
+#![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+// Each format uses a part of what they share.
+#![cfg_attr(not(all(feature = "csv", feature = "json")), allow(dead_code))]
+
+mod compression;
+#[cfg(feature = "csv")]
+mod csv;
+mod error_file;
+mod header_search;
+mod input;
+#[cfg(feature = "json")]
+mod json;
+mod limits;
+mod output;
+#[cfg(feature = "text")]
+mod text;
+
+pub use compression::Compression;
+#[cfg(feature = "csv")]
+pub use csv::{CsvDataset, CsvWriter};
+pub use error_file::ErrorFile;
+pub use header_search::HeaderRow;
+pub use input::Input;
+#[cfg(feature = "json")]
+pub use json::{JsonDataset, JsonLinesDataset, JsonWriter};
+pub use limits::Limits;
+pub use output::Output;

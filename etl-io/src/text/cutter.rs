@@ -1,0 +1,61 @@
+use std::time::Duration;
+
+use etl_contract::{Request, Result};
+
+use super::{Feed, Supply, at_line};
+
+/// Whole records, as text.
+pub(crate) struct Piece {
+    pub(crate) text: String,
+    pub(crate) first_line: u64,
+}
+
+pub(crate) enum Cut {
+    Piece(Piece),
+    Idle,
+    End,
+}
+
+/// Cuts a line-based format into pieces for the workers.
+pub(crate) struct Cutter {
+    pub(crate) feed: Feed,
+    most_bytes: usize,
+    most_lines: usize,
+    /// How many bytes made about `most_lines` lines last time.
+    wanted: usize,
+}
+
+impl Cutter {
+    pub(crate) fn new(feed: Feed, request: &Request) -> Self {
+        let (most_bytes, most_lines) = (request.chunk_bytes.max(1), request.chunk_records.max(1));
+        // The first piece is small, since nothing is known yet of how short the lines are.
+        Self { feed, most_bytes, most_lines, wanted: most_bytes.min(most_lines.saturating_mul(8)) }
+    }
+
+    /// `boundary` gives the last place where a record is sure to start, in text that starts with one.
+    pub(crate) fn next(&mut self, mut wait: Duration, boundary: impl Fn(&str) -> Option<usize>) -> Result<Cut> {
+        // Room for the longest record, its line end, and the byte that tells CR from CRLF.
+        let enough = self.feed.limits.max_record_bytes.saturating_add(8);
+        let mut wanted = self.wanted;
+        let len = loop {
+            let supply = self.feed.fill(wanted, std::mem::take(&mut wait));
+            let text = self.feed.text();
+            match (supply, boundary(&text[..text.floor_char_boundary(wanted)])) {
+                (Supply::End, _) if text.is_empty() => return Ok(Cut::End),
+                (Supply::End, _) => break text.len(),
+                (_, Some(len)) => break len,
+                (Supply::Idle, None) => return Ok(Cut::Idle),
+                (Supply::Broken, None) => self.feed.check()?,
+                (Supply::More, None) if wanted < enough => wanted = wanted.saturating_mul(2).min(enough),
+                (Supply::More, None) => {
+                    return Err(at_line(self.feed.limits.record_too_long(), &self.feed.name, self.feed.line()));
+                }
+            }
+        };
+        let first_line = self.feed.line();
+        let text = self.feed.take(len).to_owned();
+        let bytes_per_line = len / (self.feed.line() - first_line).max(1) as usize;
+        self.wanted = bytes_per_line.saturating_mul(self.most_lines).clamp(1, self.most_bytes);
+        Ok(Cut::Piece(Piece { text, first_line }))
+    }
+}
