@@ -33,6 +33,11 @@ impl Notes {
         self.0.push(Note::Count(counter.into(), amount));
     }
 
+    /// Moves the notes of `other` here.
+    pub fn append(&mut self, other: &mut Self) {
+        self.0.append(&mut other.0);
+    }
+
     /// Whether nothing has been noted.
     #[inline]
     pub fn is_empty(&self) -> bool {

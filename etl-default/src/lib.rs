@@ -2,7 +2,7 @@
 //!
 //! | Trait | Here |
 //! |---|---|
-//! | `Dataset` | [`Rows`] |
+//! | `Dataset` | [`Rows`], [`Sequence`] |
 //! | `HeaderResolver` | [`LooseHeaders`] |
 //! | `FieldValueResolver` | [`BoundValues`] |
 //! | `FieldTransformer` | [`Registry`], which joins [`types`], [`steps`] and [`checks`]; [`Chain`] |
@@ -23,6 +23,7 @@ mod headers;
 mod presence;
 mod registry;
 mod rows;
+mod sequence;
 mod values;
 mod writers;
 
@@ -31,5 +32,6 @@ pub use factories::{CarryThrough, EmptyContext, EmptyRow, KnownErrors};
 pub use headers::{LooseHeaders, nearest, suggest};
 pub use registry::Registry;
 pub use rows::Rows;
+pub use sequence::Sequence;
 pub use values::BoundValues;
 pub use writers::{Collect, FanOut, ForEach};

@@ -1,0 +1,27 @@
+use std::path::Path;
+
+use clap::ValueEnum;
+use etl_io::Compression;
+use serde::Deserialize;
+
+/// A file format, named as its usual extension.
+#[derive(Clone, Copy, PartialEq, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Format {
+    #[value(alias = "txt")]
+    Csv,
+    #[value(alias = "tab")]
+    Tsv,
+    Json,
+    #[value(alias = "ndjson")]
+    Jsonl,
+}
+
+impl Format {
+    /// What a path's extension says. `Ok(None)` if it has none, and the extension if that is unknown.
+    pub(crate) fn of(path: &Path) -> Result<Option<Self>, String> {
+        let unpacked = if Compression::of(path) == Compression::None { path.into() } else { path.with_extension("") };
+        let extension = unpacked.extension().map(|extension| extension.to_string_lossy().into_owned());
+        extension.map(|extension| Self::from_str(&extension, true).map_err(|_| extension)).transpose()
+    }
+}

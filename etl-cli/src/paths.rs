@@ -1,0 +1,44 @@
+use std::path::{Path, PathBuf};
+
+use etl_contract::{Error, Result};
+
+/// Whether a path stands for standard input or output.
+pub(crate) fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Refuses a run that would write over what it reads, or write two things to one place.
+pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
+    if read.iter().filter(|path| is_standard(path)).count() > 1 {
+        return Err(Error::other("standard input can be read only once"));
+    }
+    for (index, path) in written.iter().enumerate() {
+        if !is_standard(path) && read.iter().any(|other| is_same(path, other)) {
+            return Err(Error::other(format!("{} is both read and written", path.display())));
+        }
+        if written[..index].iter().any(|other| is_same(path, other)) {
+            let name = if is_standard(path) { "standard output".into() } else { path.display().to_string() };
+            return Err(Error::other(format!(
+                "{name} is written twice; the output, errors and report each need their own place"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn is_same(a: &Path, b: &Path) -> bool {
+    match (a.metadata(), b.metadata()) {
+        _ if is_standard(a) || is_standard(b) => a == b,
+        // A device such as /dev/null can be shared, and opening a pipe to compare it would block.
+        (Ok(first), Ok(second)) => {
+            first.is_file() && second.is_file() && same_file::is_same_file(a, b).unwrap_or(false)
+        }
+        _ => resolved(a).is_some_and(|a| Some(a) == resolved(b)),
+    }
+}
+
+/// Where a file that does not exist yet will be.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+}
