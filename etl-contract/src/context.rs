@@ -3,7 +3,7 @@ use std::cell::Cell;
 use crate::{Field, Map, Note, Notes, Record, ReportedError, Row, RowState, Value};
 
 /// What all fields of one row see. Only an engine or a test builds one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Scope<'a> {
     /// The fields of the run.
     pub fields: &'a [Field],
@@ -13,6 +13,8 @@ pub struct Scope<'a> {
     pub seed: &'a Row,
     /// The run-wide values, as the run was given them.
     pub run_values: &'a Map,
+    /// Set when [`Context::get`] is asked for a field that failed.
+    pub needed_failed_field: Cell<bool>,
 }
 
 /// What a [`Transform`](crate::Transform) sees besides its value.
@@ -22,8 +24,7 @@ pub struct Context<'a> {
     errors: &'a [ReportedError],
     state: &'a mut RowState,
     notes: &'a mut Notes,
-    needed_failed_field: Cell<bool>,
-}
+    }
 
 impl<'a> Context<'a> {
     /// The context of the field that follows those whose outputs are `earlier`, and whose errors are `errors`.
@@ -35,11 +36,11 @@ impl<'a> Context<'a> {
         state: &'a mut RowState,
         notes: &'a mut Notes,
     ) -> Self {
-        Self { scope, earlier, errors, state, notes, needed_failed_field: Cell::new(false) }
+        Self { scope, earlier, errors, state, notes }
     }
 
     pub(crate) fn detached<T>(with: impl FnOnce(&mut Context) -> T) -> T {
-        let scope = Scope { fields: &[], input: &Record::default(), seed: &Row::new(), run_values: &Map::new() };
+        let scope = Scope { fields: &[], input: &Record::default(), seed: &Row::new(), run_values: &Map::new(), needed_failed_field: Cell::default() };
         with(&mut Context::new(&scope, &[], &[], &mut RowState::default(), &mut Notes::default()))
     }
 
@@ -58,16 +59,10 @@ impl<'a> Context<'a> {
         };
         let has_failed = |name: &String| *name == field.name;
         if self.errors.iter().flat_map(|error| &error.field).chain(&self.state.passed_over).any(has_failed) {
-            self.needed_failed_field.set(true);
+            self.scope.needed_failed_field.set(true);
             return None;
         }
         Some(value.clone())
-    }
-
-    /// Whether [`get`](Self::get) was asked for a field that failed.
-    #[inline]
-    pub fn needed_failed_field(&self) -> bool {
-        self.needed_failed_field.get()
     }
 
     /// The record, with its position and raw values.

@@ -68,11 +68,11 @@ impl RowState {
     /// Empties it for the next row, keeping its memory.
     #[inline]
     pub fn clear(&mut self) {
-        if !self.memo.is_empty() {
+        if !self.memo.is_empty() || !self.passed_over.is_empty() || self.own.is_some() {
             self.memo.clear();
+            self.passed_over.clear();
+            self.own = None;
         }
-        self.passed_over.clear();
-        self.own = None;
     }
 }
 

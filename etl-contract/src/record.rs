@@ -81,13 +81,23 @@ impl Record {
         self.read(self.header().index_of(name)?, &mut value).ok().map(|()| value)
     }
 
+    /// A column's text, without a copy. `None` if it holds anything else, or if any cell is bad.
+    #[inline(always)]
+    pub fn text(&self, column: usize) -> Option<&str> {
+        match self.cells.get(column) {
+            _ if !self.bad_cells.is_empty() => None,
+            Some(cell) => self.text.get(cell.clone()).filter(|text| !text.is_empty()),
+            None => self.row.values.get(column).filter(|_| self.cells.is_empty())?.as_str(),
+        }
+    }
+
     /// Copies a column's value into `value`. For a bad cell, it then fails with the cell's error.
     #[inline]
     pub fn read(&self, column: usize, value: &mut Value) -> Result<()> {
-        match (self.cells.get(column), self.row.values.get(column)) {
+        match (self.cells.get(column), self.row.values.get(column).filter(|_| self.cells.is_empty())) {
             (Some(cell), _) => read_text(&self.text, cell, value),
             (None, Some(Value::Text(text))) => value.set_text(text),
-            (None, held) => *value = held.cloned().unwrap_or_default(),
+            (None, held) => value.set(held.cloned().unwrap_or_default()),
         }
         match self.bad_cells.binary_search_by_key(&column, |(bad, _)| *bad) {
             Ok(index) => Err(self.bad_cells[index].1.clone()),
@@ -122,8 +132,9 @@ impl Record {
         self.text.clear();
         self.text.push_str(original);
         self.original_len = original.len();
-        self.faults.clear();
-        self.bad_cells.clear();
+        if !self.faults.is_empty() || !self.bad_cells.is_empty() {
+            (self.faults, self.bad_cells) = Default::default();
+        }
     }
 
     /// Stores a cell's text that the original does not hold in one piece, and returns its range.
@@ -137,10 +148,12 @@ impl Record {
     /// null. `cells` is swapped for a spare list, to fill for the next record.
     #[inline]
     pub fn set_cells(&mut self, header: &Header, cells: &mut Vec<Range<usize>>) {
-        cells.resize(header.len(), 0..0);
+        if cells.len() != header.len() || header.is_empty() {
+            cells.resize(header.len(), 0..0);
+            self.row.values.clear();
+        }
         std::mem::swap(&mut self.cells, cells);
         self.row.header.share(header);
-        self.row.values.truncate(header.len());
     }
 
     /// Gives the values of `header`'s columns to fill in. They hold what an earlier record left.
@@ -166,7 +179,7 @@ impl Record {
 #[inline]
 fn read_text(text: &str, cell: &Range<usize>, value: &mut Value) {
     match text.get(cell.clone()) {
-        None | Some("") => *value = Value::Null,
+        None | Some("") => value.set(Value::Null),
         Some(text) => value.set_text(text),
     }
 }

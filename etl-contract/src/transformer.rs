@@ -25,6 +25,14 @@ pub trait Transform: Send {
     /// Changes `value`, or refuses it with an error.
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()>;
 
+    /// The fast half: does what `apply` would if `value` were `text`, and overwrites `value`. A
+    /// parser overrides it to read the input in place, with no copy.
+    #[inline]
+    fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
+        value.set_text(text);
+        self.apply(value, context)
+    }
+
     /// Transforms one value that belongs to no row.
     fn apply_to(&mut self, value: impl Into<Value>) -> Result<Value>
     where
@@ -96,6 +104,11 @@ impl Transform for Box<dyn Transform> {
     #[inline]
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
         (**self).apply(value, context)
+    }
+
+    #[inline]
+    fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
+        (**self).apply_text(text, value, context)
     }
 }
 

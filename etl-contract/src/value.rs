@@ -36,10 +36,6 @@ pub enum Value {
     Float(f64),
     /// An exact number of up to 28 digits, which remembers its decimal places.
     Decimal(Decimal),
-    /// A number in JSON's syntax that no other variant holds digit for digit, such as `1e3`.
-    Numeral(Box<str>),
-    /// Text.
-    Text(Text),
     /// A calendar day.
     Date(Date),
     /// A time of day.
@@ -48,6 +44,10 @@ pub enum Value {
     DateTime(DateTime),
     /// An instant.
     Timestamp(Timestamp),
+    /// Text.
+    Text(Text),
+    /// A number in JSON's syntax that no other variant holds digit for digit, such as `1e3`.
+    Numeral(Box<str>),
     /// Values in order.
     List(Vec<Value>),
     /// Values by name.
@@ -105,6 +105,15 @@ impl Value {
         Error::invalid("wrong_type", format!("expected {expected}, not {}", self.describe()))
     }
 
+    /// Becomes `value`. Unlike an assignment, this calls no destructor unless there is memory to free.
+    #[inline(always)]
+    pub fn set(&mut self, value: Self) {
+        if matches!(self, Self::Text(_) | Self::Numeral(_) | Self::List(_) | Self::Map(_)) {
+            drop(std::mem::take(self));
+        }
+        std::mem::forget(std::mem::replace(self, value));
+    }
+
     /// Becomes `text`, reusing the buffer of any text held so far.
     #[inline]
     pub fn set_text(&mut self, text: &str) {
@@ -113,15 +122,19 @@ impl Value {
                 held.clear();
                 held.push_str(text);
             }
-            _ => *self = Self::Text(text.into()),
+            Self::Text(held) => *held = text.into(),
+            _ => self.set(Self::Text(text.into())),
         }
     }
 
     /// Orders two values of one type, or two numbers. `None` if they have no order.
-    #[inline]
+    #[inline(always)]
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        if let (Self::Integer(a), Self::Integer(b)) = (self, other) { Some(a.cmp(b)) } else { self.compare_others(other) }
+    }
+
+    fn compare_others(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
-            (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(b)),
             (Self::Float(a), Self::Float(b)) => a.partial_cmp(b),
             (Self::Float(a), b) => a.partial_cmp(&b.as_decimal()?.to_f64()?),
             (a, Self::Float(b)) => a.as_decimal()?.to_f64()?.partial_cmp(b),

@@ -36,6 +36,12 @@ pub trait FieldValueResolver: Send + Sync {
     /// `bound` is what the [`HeaderResolver`](crate::HeaderResolver) found.
     fn resolve(&self, field: &Field, bound: &[Binding], record: &Record, value: &mut Value) -> Result<bool>;
 
+    /// The fast half: the column whose value is always the answer, if there is one. The engine then
+    /// reads it without calling `resolve`. Asked once for each header.
+    fn plain_column(&self, _field: &Field, _bound: &[Binding]) -> Option<usize> {
+        None
+    }
+
     /// Whether the field's value must come from a column. If so, having none is a warning, or fails
     /// the run if the field is required.
     fn needs_column(&self, _field: &Field) -> bool {

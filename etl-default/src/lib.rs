@@ -25,6 +25,7 @@ mod registry;
 mod rows;
 mod sequence;
 mod values;
+mod whole;
 mod writers;
 
 pub use chain::Chain;

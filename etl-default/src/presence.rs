@@ -22,11 +22,20 @@ impl Presence {
         })
     }
 
+    /// The common case: there is a value, and nothing to do about it.
+    #[inline(always)]
+    pub(crate) fn leaves_alone(&self, text: &str) -> bool {
+        has_solid_ends(text) && (self.nulls.is_empty() || self.nulls.iter().all(|null| null != text))
+    }
+
     /// Trims a raw value and tests it for null. Says whether there is a value to go on with.
     #[inline]
     pub(crate) fn admit(&self, value: &mut Value) -> Result<bool> {
-        if self.nulls.is_empty() && has_solid_ends(value) {
+        if value.as_str().is_some_and(|text| self.leaves_alone(text)) {
             return Ok(true);
+        }
+        if value.is_null() {
+            return self.settle(value);
         }
         if self.trim
             && let Value::Text(text) = value
@@ -40,11 +49,16 @@ impl Presence {
     }
 
     /// Applies the default and `required` to a value that may be null or blank.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn settle(&self, value: &mut Value) -> Result<bool> {
-        if has_solid_ends(value) {
-            return Ok(true);
+        match value {
+            Value::Text(text) if has_solid_ends(text) => Ok(true),
+            Value::Null if self.default.is_none() => self.require(true).map(|()| false),
+            _ => self.settle_others(value),
         }
+    }
+
+    fn settle_others(&self, value: &mut Value) -> Result<bool> {
         if is_blank(value) && !self.keeps_blank {
             *value = Value::Null;
         }
@@ -70,10 +84,10 @@ impl Presence {
     }
 }
 
-/// The common case, told from two bytes: text that is not blank and needs no trimming.
-#[inline]
-fn has_solid_ends(value: &Value) -> bool {
-    let bytes = value.as_str().unwrap_or_default().as_bytes();
+/// Tells from two bytes that text is not blank and needs no trimming.
+#[inline(always)]
+fn has_solid_ends(text: &str) -> bool {
+    let bytes = text.as_bytes();
     bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic)
 }
 

@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
-use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, Transform, Value};
+use etl_contract::{Error, Field, FieldTransformer, FieldType, Result, Transform, Value};
 use indexmap::IndexMap;
 
 use crate::chain::Links;
 use crate::presence::Presence;
+use crate::whole::Whole;
 use crate::{Chain, checks, steps, suggest, types};
 
 type Shared = Arc<dyn FieldTransformer>;
@@ -16,7 +17,7 @@ type Shared = Arc<dyn FieldTransformer>;
 /// the parsing, and keeps the rest.
 ///
 /// ```
-/// use etl_contract::{Field, FieldTransformer, Transform};
+/// use etl_contract::{Error, Field, FieldTransformer, Transform};
 /// use etl_default::Registry;
 ///
 /// let field = Field::integer("qty").step_with("replace", ["pcs", ""]).max(10);
@@ -79,15 +80,16 @@ impl Registry {
         self.attached.keys().chain(self.computed.keys()).map(String::as_str)
     }
 
-    fn parser(&self, field: &Field) -> Result<&dyn FieldTransformer> {
+    fn own_parser(&self, field: &Field) -> Option<&dyn FieldTransformer> {
         let for_type = self.types.iter().filter(|(kind, _)| kind.as_ref().is_none_or(|kind| *kind == field.kind));
-        let mut parsers = for_type.map(|(_, parser)| &**parser).chain(types::stock(&field.kind));
-        parsers.find(|parser| parser.supports(field)).ok_or_else(|| {
-            let custom = self.types.iter().filter_map(|(kind, _)| Some(kind.as_ref()?.name()));
-            let known: Vec<&str> = FieldType::STOCK.iter().copied().chain(custom).collect();
-            let name = field.kind.name();
-            field.bad_option("type", format!("there is no type `{name}`; {}", suggest(name, &known)))
-        })
+        for_type.map(|(_, parser)| &**parser).find(|parser| parser.supports(field))
+    }
+
+    fn unknown_type(&self, field: &Field) -> Error {
+        let custom = self.types.iter().filter_map(|(kind, _)| Some(kind.as_ref()?.name()));
+        let known: Vec<&str> = FieldType::STOCK.iter().copied().chain(custom).collect();
+        let name = field.kind.name();
+        field.bad_option("type", format!("there is no type `{name}`; {}", suggest(name, &known)))
     }
 
     fn check_claims(&self, field: &Field, parser: &dyn FieldTransformer) -> Result<()> {
@@ -144,17 +146,17 @@ impl Registry {
 
 impl FieldTransformer for Registry {
     fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
-        let parser = self.parser(field)?;
+        let own = self.own_parser(field);
+        let (is_stock, parser) = (own.is_none(), own.or(types::stock(&field.kind)).ok_or_else(|| self.unknown_type(field))?);
         self.check_claims(field, parser)?;
-        let mut typed = Links(vec![parser.prepare(field)?]);
+        let mut checks = Links::default();
         let attached = self.attached.get(&field.name);
         for chain in attached.into_iter().chain([&self.checks]) {
-            typed.0.extend(chain.links(field)?.0);
+            checks.0.extend(chain.links(field)?.0);
         }
         let steps = self.steps(field, field.options.get("steps"))?;
 
         // The user's own code may need a row, so only a default that meets none is tried now.
-        let is_stock = types::stock(&field.kind).is_some_and(|stock| std::ptr::addr_eq(stock, parser));
         if let Some(default) = field.default.as_ref().filter(|default| !default.is_null() && **default != "")
             && is_stock
             && steps.0.is_empty()
@@ -163,33 +165,10 @@ impl FieldTransformer for Registry {
             tried.map_err(|error| field.bad_option("default", error))?;
         }
         let compute = self.computed.get(&field.name).map(|computed| computed.prepare(field)).transpose()?;
-        Ok(Box::new(Whole { compute, presence: Presence::new(field)?, steps, typed }))
+        // The parser of text leaves text alone, so it need not be called for it.
+        let parses_text = !is_stock || field.kind != FieldType::Text;
+        let (presence, parser) = (Presence::new(field)?, parser.prepare(field)?);
+        Ok(Box::new(Whole { compute, presence, steps, parser, parses_text, checks }))
     }
 }
 
-struct Whole {
-    compute: Option<Box<dyn Transform>>,
-    presence: Presence,
-    steps: Links,
-    /// The parser, then the checks.
-    typed: Links,
-}
-
-impl Transform for Whole {
-    fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
-        if let Some(compute) = &mut self.compute {
-            compute.apply(value, context)?;
-        }
-        if !self.presence.admit(value)? {
-            return Ok(());
-        }
-        if !self.steps.0.is_empty() {
-            self.steps.apply(value, context)?;
-            if !self.presence.settle(value)? {
-                return Ok(());
-            }
-        }
-        self.typed.apply(value, context)?;
-        self.presence.require(value.is_null())
-    }
-}

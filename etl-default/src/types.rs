@@ -17,7 +17,59 @@ pub use json::JsonType;
 pub use temporal::TemporalType;
 pub use text::TextType;
 
-use etl_contract::{Field, FieldTransformer, FieldType, Result, Transform, Value};
+use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, Transform, Value};
+
+/// A type's parser in two halves.
+struct Parser<Common, Any> {
+    /// Reads the common spelling straight from the input, or gives up.
+    common: Common,
+    /// Reads whatever that has given up on.
+    any: Any,
+}
+
+fn parser(
+    common: impl Fn(&str) -> Option<Value> + Send + 'static,
+    any: impl FnMut(&Value, &mut Context) -> Result<Value> + Send + 'static,
+) -> Box<dyn Transform> {
+    Box::new(Parser { common, any })
+}
+
+impl<Common, Any> Parser<Common, Any>
+where
+    Any: FnMut(&Value, &mut Context) -> Result<Value>,
+{
+    #[inline(never)]
+    fn read_any(&mut self, text: Option<&str>, value: &mut Value, context: &mut Context) -> Result<()> {
+        text.into_iter().for_each(|text| value.set_text(text));
+        (self.any)(value, context).map(|parsed| value.set(parsed))
+    }
+}
+
+impl<Common, Any> Transform for Parser<Common, Any>
+where
+    Common: Fn(&str) -> Option<Value> + Send,
+    Any: FnMut(&Value, &mut Context) -> Result<Value> + Send,
+{
+    fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
+        match value.as_str().and_then(&self.common) {
+            Some(parsed) => {
+ value.set(parsed);
+ Ok(())
+ }
+            None => self.read_any(None, value, context),
+        }
+    }
+
+    fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
+        match (self.common)(text) {
+            Some(parsed) => {
+ value.set(parsed);
+ Ok(())
+ }
+            None => self.read_any(Some(text), value, context),
+        }
+    }
+}
 
 pub(crate) fn stock(kind: &FieldType) -> Option<&'static dyn FieldTransformer> {
     Some(match kind {

@@ -17,6 +17,10 @@ impl FieldValueResolver for BoundValues {
         *value = field.default.clone().unwrap_or_default();
         Ok(field.default.is_some())
     }
+
+    fn plain_column(&self, _: &Field, bound: &[Binding]) -> Option<usize> {
+        bound.first().filter(|binding| binding.keys.is_empty()).map(|binding| binding.column)
+    }
 }
 
 /// Replaces `value` with what it holds under `keys`, and says whether there is such a thing.

@@ -56,14 +56,14 @@ impl Job {
     pub(crate) fn begin(&mut self, record: &mut Record, setup: &Setup) {
         self.items.truncate(1);
         (self.wants_flush, self.plain_before) = (false, 0);
-        self.sightings.clear();
-        self.notes.drain().for_each(drop);
         let item = &mut self.items[0];
         std::mem::swap(&mut item.input, record);
         let Position { source, line, last_line, record, .. } = &item.input.position;
         item.output.position.set(source, *line, *last_line);
         item.output.position.record = *record;
-        item.output.errors.clear();
+        if !item.output.errors.is_empty() {
+            item.output.errors.clear();
+        }
         item.output.state.clear();
         (item.is_mapped, item.is_skipped, item.announced, item.answer) = (false, false, 0, Answer::Passed);
         (item.is_broken, item.is_waiting) = (!item.input.faults().is_empty(), false);

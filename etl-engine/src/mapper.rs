@@ -1,5 +1,5 @@
 use etl_contract::{
-    Binding, Context, Error, Failure, Field, Header, Notes, Record, Result, Row, Scope, Site, Stage, Transform, Value,
+    Binding, Context, Error, Failure, Field, Header, Notes, ProcessedRow, Record, Result, Row, Scope, Site, Stage, Transform, Value,
 };
 
 use crate::caught;
@@ -49,6 +49,8 @@ impl Mapper {
             let plan = self.plans.get(item.input.header(), setup);
             if plan.sighted_in.replace(self.source_number) != Some(self.source_number) {
                 job.sightings.push(Sighting::Undeclared(plan.undeclared.header.clone()));
+                let plain = plan.plain_columns.iter().enumerate().filter(|(_, column)| column.is_some());
+                job.sightings.extend(plain.map(|(index, _)| Sighting::Field(index)));
             }
             if let Err(error) = self.seed.fill(item, plan, setup) {
                 item.output.errors.push(setup.report(&error, item.site(Stage::Resolve)));
@@ -58,53 +60,86 @@ impl Mapper {
             if setup.fields.is_empty() {
                 pass_through(item, setup);
             } else {
-                self.fields.run(item, plan, &self.seed.row, &mut job.notes, &mut job.sightings, setup);
+                let scope = Scope { fields: &setup.fields, input: &item.input, seed: &self.seed.row, run_values: &setup.run_values, needed_failed_field: false.into() };
+                let (notes, sightings) = (&mut job.notes, &mut job.sightings);
+                self.fields.run(&mut item.output, Pass { scope, plan, setup, notes, sightings, index: 0, is_resolving: false });
             }
             self.seed.append_to(&mut item.output.row);
         }
     }
 }
 
+/// One row going through the fields.
+struct Pass<'a> {
+    scope: Scope<'a>,
+    plan: &'a Plan,
+    setup: &'a Setup,
+    notes: &'a mut Notes,
+    sightings: &'a mut Vec<Sighting>,
+    /// The field that is running, and whether it is still getting its raw value.
+    index: usize,
+    is_resolving: bool,
+}
+
 impl Fields {
     #[inline]
-    fn run(
-        &mut self,
-        item: &mut Item,
-        plan: &Plan,
-        seed: &Row,
-        notes: &mut Notes,
-        sightings: &mut Vec<Sighting>,
-        setup: &Setup,
-    ) {
-        let (input, output, resolver) = (&item.input, &mut item.output, &*setup.parts.value_resolver);
-        let scope = Scope { fields: &setup.fields, input, seed, run_values: &setup.run_values };
-        let values = output.row.reshape(&self.header);
-        let fields = setup.fields.iter().zip(&plan.bound).zip(&mut self.transforms).zip(&mut self.is_sighted);
-        for (index, (((field, bound), transform), is_sighted)) in fields.enumerate() {
-            let (earlier, [value, ..]) = values.split_at_mut(index) else { break };
-            let mut context = Context::new(&scope, earlier, &output.errors, &mut output.state, notes);
-            let mut stage = Stage::Resolve;
-            let outcome = caught(|| {
-                let bound = bound.as_ref().map_err(Error::clone)?;
-                if !resolver.resolve(field, bound, input, value)? {
-                    *value = Value::Null;
-                } else if !*is_sighted && !bound.is_empty() {
-                    *is_sighted = true;
-                    sightings.push(Sighting::Field(index));
-                }
-                stage = Stage::Transform;
-                transform.apply(value, &mut context)
-            });
-            if context.needed_failed_field() {
-                *value = Value::Null;
+    fn run(&mut self, output: &mut ProcessedRow, mut pass: Pass) {
+        output.row.reshape(&self.header);
+        while pass.index < self.transforms.len() {
+            let outcome = caught(|| self.run_until_failure(output, &mut pass)).flatten();
+            let Some(field) = pass.setup.fields.get(pass.index) else { break };
+            output.row.values_mut()[pass.index] = Value::Null;
+            let stage = if std::mem::take(&mut pass.is_resolving) { Stage::Resolve } else { Stage::Transform };
+            if pass.scope.needed_failed_field.take() {
                 output.state.passed_over.push(field.name.clone());
-            } else if let Err(error) | Ok(Err(error)) = outcome {
-                *value = Value::Null;
-                let site = field_site(stage, field, bound.as_deref().unwrap_or_default(), input, setup);
-                output.errors.push(setup.report(&error, site));
+            } else if let Err(error) = outcome {
+                let bound = pass.plan.bound[pass.index].as_deref().unwrap_or_default();
+                output.errors.push(pass.setup.report(&error, field_site(stage, field, bound, pass.scope.input, pass.setup)));
             }
+            pass.index += 1;
         }
     }
+
+    /// The hottest loop of a run. Ends early, with `Ok`, at a field that needs one that failed.
+    #[inline(never)]
+    fn run_until_failure(&mut self, output: &mut ProcessedRow, pass: &mut Pass) -> Result<()> {
+        let (input, values) = (pass.scope.input, output.row.values_mut());
+        for (transform, plain_column) in self.transforms.iter_mut().zip(&pass.plan.plain_columns).skip(pass.index) {
+            let Some((earlier, [value, ..])) = values.split_at_mut_checked(pass.index) else { break };
+            let mut context = Context::new(&pass.scope, earlier, &output.errors, &mut output.state, pass.notes);
+            let outcome = if let Some(text) = plain_column.and_then(|column| input.text(column)) {
+                transform.apply_text(text, value, &mut context)
+            } else {
+                pass.is_resolving = true;
+                match plain_column {
+                    Some(column) => input.read(*column, value)?,
+                    None if resolve(pass.index, pass.plan, input, value, pass.setup)? && !self.is_sighted[pass.index] => {
+                        self.is_sighted[pass.index] = true;
+                        pass.sightings.push(Sighting::Field(pass.index));
+                    }
+                    None => {}
+                }
+                pass.is_resolving = false;
+                transform.apply(value, &mut context)
+            };
+            if pass.scope.needed_failed_field.get() {
+                return Ok(());
+            }
+            outcome?;
+            pass.index += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Asks the resolver for a field's raw value, and says whether that came from a column.
+fn resolve(index: usize, plan: &Plan, input: &Record, value: &mut Value, setup: &Setup) -> Result<bool> {
+    let bound = plan.bound[index].as_ref().map_err(Error::clone)?;
+    let is_present = setup.parts.value_resolver.resolve(&setup.fields[index], bound, input, value)?;
+    if !is_present {
+        value.set(Value::Null);
+    }
+    Ok(is_present && !bound.is_empty())
 }
 
 /// The transform has overwritten the raw value, so it is read again. That keeps the good path free of copies.
@@ -152,7 +187,9 @@ struct Seed {
 impl Seed {
     #[inline]
     fn fill(&mut self, item: &mut Item, plan: &Plan, setup: &Setup) -> Result<()> {
-        self.row.reshape(&Header::default());
+        if !self.row.header().is_empty() {
+            self.row.reshape(&Header::default());
+        }
         caught(|| {
             setup.parts.context_factory.fill(&item.input, &mut item.output.state)?;
             setup.parts.output_row_factory.fill(&item.input, &plan.undeclared, &mut self.row)

@@ -9,8 +9,10 @@ const CACHED_PLANS: usize = 256;
 /// Where each field finds its value under one header.
 pub(crate) struct Plan {
     pub(crate) bound: Vec<Result<Vec<Binding>>>,
+    /// For each field, the column that can be read without asking the resolver.
+    pub(crate) plain_columns: Vec<Option<usize>>,
     pub(crate) undeclared: Undeclared,
-    /// The last source for which its undeclared columns were mentioned.
+    /// The last source in which its columns were mentioned.
     pub(crate) sighted_in: Option<u64>,
 }
 
@@ -25,7 +27,9 @@ impl Plan {
         }
         let columns: Vec<usize> = (0..header.len()).filter(|column| !is_read[*column]).collect();
         let header = Header::new(columns.iter().map(|column| header.names()[*column].clone()));
-        Self { bound, undeclared: Undeclared { header, columns }, sighted_in: None }
+        let plain = |(field, bound): (_, &Result<Vec<_>>)| setup.parts.value_resolver.plain_column(field, bound.as_ref().ok()?);
+        let plain_columns = setup.fields.iter().zip(&bound).map(plain).collect();
+        Self { bound, plain_columns, undeclared: Undeclared { header, columns }, sighted_in: None }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{Date, DateTime, Decimal, Time, Value};
 impl Value {
     /// Appends the value as UTF-8: null as nothing, dates and times in ISO 8601, a decimal with its
     /// places, a float in its shortest exact form, lists and maps as JSON.
-    #[inline]
+    #[inline(always)]
     pub fn write_text(&self, out: &mut Vec<u8>) {
         match self {
             Self::Null => {}
@@ -63,14 +63,23 @@ fn write_decimal(number: Decimal, out: &mut Vec<u8>) {
     out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
     if places > 0 {
         out.push(b'.');
-        out.resize(out.len() + places - fraction.len(), b'0');
-        out.extend_from_slice(fraction);
+        (fraction.len()..places).for_each(|_| out.push(b'0'));
+        // So few bytes are pushed faster than they are copied.
+        fraction.iter().for_each(|digit| out.push(*digit));
     }
 }
 
+#[inline(always)]
 fn pair(number: i8) -> [u8; 2] {
-    let number = number.unsigned_abs();
-    [b'0' + number / 10, b'0' + number % 10]
+    const PAIRS: [[u8; 2]; 128] = {
+        let (mut pairs, mut number) = ([[0; 2]; 128], 0);
+        while number < 100 {
+            pairs[number as usize] = [b'0' + number / 10, b'0' + number % 10];
+            number += 1;
+        }
+        pairs
+    };
+    PAIRS[number as usize % 128]
 }
 
 fn write_date(date: Date, out: &mut Vec<u8>) {

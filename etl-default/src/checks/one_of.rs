@@ -29,11 +29,11 @@ impl FieldTransformer for OneOf {
             _ => return Err(field.bad_option("one_of", "expected a list of at least one value")),
         };
         let error = refusal(&allowed);
-        let texts: HashSet<Text> = allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
+        let texts: HashSet<Text, foldhash::fast::RandomState> = allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
+        let short: Vec<u64> = texts.iter().filter_map(|text| packed(text)).collect();
         Ok(prepared(move |value, _| {
             let is_allowed = match value.as_str() {
-                Some(text) if allowed.len() > FEW => texts.contains(text),
-                Some(text) => allowed.iter().filter_map(Value::as_str).any(|one| is_same(one, text)),
+                Some(text) => packed(text).filter(|_| short.len() <= FEW).map_or_else(|| texts.contains(text), |text| short.contains(&text)),
                 None => allowed.iter().any(|one| one == value || one.compare(value) == Some(Ordering::Equal)),
             };
             if is_allowed { Ok(()) } else { Err(error.clone()) }
@@ -41,10 +41,10 @@ impl FieldTransformer for OneOf {
     }
 }
 
-/// Most candidates differ in their first byte, which spares the call that compares the rest.
+/// A short text as one number, which is compared much faster than it is hashed.
 #[inline]
-fn is_same(a: &str, b: &str) -> bool {
-    a.bytes().next() == b.bytes().next() && a == b
+fn packed(text: &str) -> Option<u64> {
+    (text.len() < 8).then(|| text.bytes().fold(1, |packed, byte| packed << 8 | u64::from(byte)))
 }
 
 fn refusal(allowed: &[Value]) -> Error {

@@ -1,13 +1,14 @@
 use etl_contract::{Error, Field, FieldTransformer, KnownError, Result, Transform, prepared};
-use regex_automata::hybrid::dfa::DFA;
-use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
-use regex_automata::{Anchored, Input, MatchKind};
+use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::util::start;
+use regex_automata::{Anchored, MatchKind, meta};
 use regex_syntax::hir::{Hir, Look};
 
 use crate::steps::with_text;
 
-/// The most memory that a compiled pattern may take, as in the regex crate.
-const SIZE_LIMIT: usize = 10 << 20;
+/// A larger table takes longer to build than it is likely to save.
+const TABLE_BYTES: usize = 64 * 1024;
 
 /// `pattern`: a regular expression, in the regex crate's syntax, that the whole value must match.
 #[derive(Clone, Copy, Debug)]
@@ -24,30 +25,37 @@ impl FieldTransformer for Pattern {
 
     fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
         let pattern: &str = field.get("pattern")?.unwrap_or_default();
-        let mut matches = compile(pattern).map_err(|error| field.bad_option("pattern", error))?;
+        let invalid = |error: &dyn std::fmt::Display| field.bad_option("pattern", error);
+        // Joined as syntax trees, since pasting text around a pattern can change its meaning.
+        let parsed = regex_syntax::parse(pattern).map_err(|error| invalid(&error))?;
+        let whole = Hir::concat(vec![Hir::look(Look::Start), parsed, Hir::look(Look::End)]);
         let known = KnownError::invalid("pattern", format!("expected text that matches {pattern}"));
         let error = Error::from(known.with_param("pattern", pattern));
-        Ok(prepared(move |value, _| if with_text(value, &mut matches) { Ok(()) } else { Err(error.clone()) }))
+        Ok(match table(&whole) {
+            Some(matches) => check(matches, error),
+            None => {
+                let regex = meta::Builder::new().build_from_hir(&whole).map_err(|error| invalid(&error))?;
+                check(move |text| regex.is_match(text), error)
+            }
+        })
     }
 }
 
-/// Values are short and anchored, so this calls the lazy DFA directly: choosing a strategy for
-/// each, as a `Regex` does, costs as much as the search.
-fn compile(pattern: &str) -> Result<impl FnMut(&str) -> bool + use<>> {
-    // Joined as syntax trees, since pasting text around a pattern can change its meaning.
-    let whole = Hir::concat(vec![regex_syntax::parse(pattern)?, Hir::look(Look::End)]);
-    let limits = thompson::Config::new().nfa_size_limit(Some(SIZE_LIMIT));
-    let nfa = thompson::Compiler::new().configure(limits).build_from_hir(&whole)?;
-    let config = DFA::config().match_kind(MatchKind::All).unicode_word_boundary(true).skip_cache_capacity_check(true);
-    let dfa = DFA::builder().configure(config).build_from_nfa(nfa.clone())?;
-    let general = PikeVM::new_from_nfa(nfa)?;
-    let (mut dfa_cache, mut general_cache) = (dfa.create_cache(), general.create_cache());
-    Ok(move |text: &str| {
-        let input = Input::new(text).anchored(Anchored::Yes);
-        match dfa.try_search_fwd(&mut dfa_cache, &input) {
-            Ok(found) => found.is_some(),
-            // The DFA gives up on a word boundary in text that is not ASCII.
-            Err(_) => general.is_match(&mut general_cache, input),
-        }
+fn check(matches: impl Fn(&str) -> bool + Send + 'static, error: Error) -> Box<dyn Transform> {
+    prepared(move |value, _| if with_text(value, &matches) { Ok(()) } else { Err(error.clone()) })
+}
+
+/// The pattern as a table with one look-up a byte, if it is small enough. Values are short, so a
+/// general search spends longer choosing its strategy than this takes in all.
+fn table(whole: &Hir) -> Option<impl Fn(&str) -> bool + use<>> {
+    let small = thompson::Config::new().which_captures(WhichCaptures::None).nfa_size_limit(Some(TABLE_BYTES));
+    let nfa = thompson::Compiler::new().configure(small).build_from_hir(whole).ok()?;
+    let config = dense::Config::new().match_kind(MatchKind::All).start_kind(StartKind::Anchored).accelerate(false);
+    let config = config.dfa_size_limit(Some(TABLE_BYTES)).determinize_size_limit(Some(TABLE_BYTES));
+    let dfa = dense::Builder::new().configure(config).build_from_nfa(&nfa).ok()?;
+    let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?;
+    Some(move |text: &str| {
+        let state = text.bytes().fold(start, |state, byte| dfa.next_state(state, byte));
+        dfa.is_match_state(dfa.next_eoi_state(state))
     })
 }

@@ -29,7 +29,7 @@ text_steps! {
 }
 
 fn lowercase(text: &mut Text) {
-    if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.to_lowercase() }
+    if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.as_str().to_lowercase().into() }
 }
 
 fn uppercase(text: &mut Text) {

@@ -1,20 +1,25 @@
-use etl_contract::{Context, Error, Result, Transform, Value};
+use etl_contract::{Error, Field, FieldTransformer, Result, Transform};
 
-use crate::steps::with_text;
+use super::parser;
 
 /// The type `boolean`: true/false, yes/no, y/n, t/f or 1/0, in any case.
 #[derive(Clone, Copy, Debug)]
 pub struct BooleanType;
 
-impl Transform for BooleanType {
-    fn apply(&mut self, value: &mut Value, _: &mut Context) -> Result<()> {
-        let truth = with_text(value, |text| read(text).or_else(|| read(&text.to_ascii_lowercase())));
+impl FieldTransformer for BooleanType {
+    fn prepare(&self, _: &Field) -> Result<Box<dyn Transform>> {
         let expected = || Error::invalid("not_boolean", "expected true/false, yes/no, y/n, t/f or 1/0");
-        *value = truth.ok_or_else(expected)?.into();
-        Ok(())
+        Ok(parser(
+            |text| read(text).map(Into::into),
+            move |value, _| {
+                let truth = value.as_bool().or_else(|| read(&value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)));
+                Ok(truth.ok_or_else(expected)?.into())
+            },
+        ))
     }
 }
 
+#[inline(always)]
 fn read(text: &str) -> Option<bool> {
     match text {
         "true" | "yes" | "y" | "t" | "1" => Some(true),

@@ -1,5 +1,6 @@
-use etl_contract::{Decimal, Error, Field, FieldTransformer, KnownError, Result, Transform, Value, prepared};
+use etl_contract::{Decimal, Error, Field, FieldTransformer, KnownError, Result, Transform, Value};
 
+use super::parser;
 use super::number::{Number, Spelling};
 
 /// The type `decimal`: an exact number of up to 28 digits, with the places that it came with.
@@ -19,15 +20,20 @@ impl FieldTransformer for DecimalType {
         if scale.is_some_and(|scale| scale > Decimal::MAX_SCALE) {
             return Err(field.bad_option("scale", format!("expected at most {}", Decimal::MAX_SCALE)));
         }
-        Ok(prepared(move |value, context| {
-            let fits = |places| scale.is_none_or(|scale| scale == places);
-            *value = Value::Decimal(match (spelling.plain(value), &*value) {
-                (Some((digits, places)), _) if fits(places) => Decimal::new(digits, places),
-                (_, Value::Decimal(number)) if fits(number.scale()) => *number,
-                _ => spelling.read(value, context, |number| convert(number, scale))?,
-            });
-            Ok(())
-        }))
+        let common = spelling.common();
+        Ok(parser(
+            #[inline(always)]
+            move |text| {
+                let (digits, places) = common.read(text)?;
+                let scale = scale.unwrap_or(places);
+                let padded = digits.checked_mul(10_i64.checked_pow(scale.checked_sub(places)?)?)?;
+                Some(Decimal::try_new(padded, scale).ok()?.into())
+            },
+            move |value, context| match value {
+                Value::Decimal(number) if scale.is_none_or(|scale| scale == number.scale()) => Ok((*number).into()),
+                _ => spelling.read(value, context, |number| convert(number, scale)).map(Value::from),
+            },
+        ))
     }
 }
 

@@ -1,5 +1,6 @@
-use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value, prepared};
+use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value};
 
+use super::parser;
 use super::number::{Number, Spelling};
 
 /// Every number of this many digits comes back from a float as it went in.
@@ -16,17 +17,19 @@ impl FieldTransformer for FloatType {
 
     fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
         let mut spelling = Spelling::new(field)?;
-        Ok(prepared(move |value, context| {
-            *value = Value::Float(match (spelling.plain(value), &*value) {
+        let common = spelling.common();
+        Ok(parser(
+            #[inline(always)]
+            move |text| {
+                let (digits, places) = common.read(text).filter(|(digits, _)| digits.abs() < 10_i64.pow(SAFE_DIGITS))?;
                 // Both operands are exact, so the division rounds correctly.
-                (Some((digits, places)), _) if digits.abs() < 10_i64.pow(SAFE_DIGITS) => {
-                    digits as f64 / 10_i64.pow(places) as f64
-                }
-                (_, Value::Float(number)) if number.is_finite() => *number,
-                _ => spelling.read(value, context, convert)?,
-            });
-            Ok(())
-        }))
+                Some((digits as f64 / 10_i64.pow(places) as f64).into())
+            },
+            move |value, context| match value {
+                Value::Float(number) if number.is_finite() => Ok((*number).into()),
+                _ => spelling.read(value, context, convert).map(Value::from),
+            },
+        ))
     }
 }
 

@@ -1,5 +1,6 @@
-use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value, prepared};
+use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value};
 
+use super::parser;
 use super::number::{Number, Spelling, not_whole};
 
 /// From this many digits on, spreadsheets show a number with an exponent, and save it that way.
@@ -16,13 +17,12 @@ impl FieldTransformer for IntegerType {
 
     fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
         let mut spelling = Spelling::new(field)?;
-        Ok(prepared(move |value, context| {
-            *value = Value::Integer(match (spelling.plain(value), &*value) {
-                (Some((number, 0)), _) | (_, &Value::Integer(number)) => number,
-                _ => spelling.read(value, context, convert)?,
-            });
-            Ok(())
-        }))
+        let common = spelling.common();
+        Ok(parser(
+            #[inline(always)]
+            move |text| common.read(text).filter(|(_, places)| *places == 0).map(|(number, _)| number.into()),
+            move |value, context| value.as_i64().map_or_else(|| spelling.read(value, context, convert), Ok).map(Value::from),
+        ))
     }
 }
 

@@ -34,6 +34,38 @@ impl Number {
     }
 }
 
+/// The common spelling: up to 18 digits, perhaps with a minus and a decimal separator that can be nothing else.
+#[derive(Clone, Copy)]
+pub(super) struct Common {
+    mark: u8,
+    is_declared: bool,
+}
+
+impl Common {
+    /// Gives the digits as a whole number, and how many are decimal places.
+    #[inline(always)]
+    pub(super) fn read(self, text: &str) -> Option<(i64, u32)> {
+        let body = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
+        if body.is_empty() || body.len() > 18 {
+            return None;
+        }
+        let (mut digits, mut places) = (0_i64, None);
+        for (index, byte) in body.iter().enumerate() {
+            match byte.wrapping_sub(b'0') {
+                digit @ 0..=9 => digits = digits * 10 + i64::from(digit),
+                _ if *byte == self.mark && places.is_none() && index > 0 => places = Some(body.len() - index - 1),
+                _ => return None,
+            }
+        }
+        let may_be_grouped = places == Some(3) && body.len() <= 7 && !self.is_declared;
+        let is_negative = body.len() < text.len();
+        if may_be_grouped || (is_negative && digits == 0) {
+            return None;
+        }
+        Some((if is_negative { -digits } else { digits }, places.unwrap_or(0) as u32))
+    }
+}
+
 /// Reads one field's numbers.
 pub(super) struct Spelling {
     separator: Option<char>,
@@ -53,31 +85,8 @@ impl Spelling {
         Ok(Self { separator, is_integer: field.kind == FieldType::Integer, assumed: Vec::new() })
     }
 
-    /// The common spelling: up to 18 digits, perhaps with a minus and a decimal separator that can
-    /// be nothing else. Gives the digits as a whole number, and how many are decimal places.
-    #[inline]
-    pub(super) fn plain(&self, value: &Value) -> Option<(i64, u32)> {
-        let text = value.as_str()?.as_bytes();
-        let body = text.strip_prefix(b"-").unwrap_or(text);
-        if body.is_empty() || body.len() > 18 {
-            return None;
-        }
-        let mark = self.separator.map_or(b'.', |separator| separator as u8);
-        let (mut digits, mut mark_at) = (0_i64, None);
-        for (index, byte) in body.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
-                _ if *byte == mark && mark_at.is_none() && index > 0 => mark_at = Some(index),
-                _ => return None,
-            }
-        }
-        let places = mark_at.map_or(0, |index| body.len() - index - 1);
-        let may_be_grouped = places == 3 && body.len() <= 7 && self.separator.is_none();
-        let is_negative = body.len() < text.len();
-        if may_be_grouped || (is_negative && digits == 0) {
-            return None;
-        }
-        Some((if is_negative { -digits } else { digits }, places as u32))
+    pub(super) fn common(&self) -> Common {
+        Common { mark: self.separator.map_or(b'.', |separator| separator as u8), is_declared: self.separator.is_some() }
     }
 
     /// Reads any spelling that has one reading, and has `convert` make the field's type of it.

@@ -2,9 +2,10 @@ mod fixed;
 mod format;
 mod spelling;
 
-use etl_contract::{Date, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value, prepared};
+use etl_contract::{Date, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value, DateTime};
 use jiff::tz::Offset;
 
+use super::parser;
 use fixed::Fixed;
 use format::Format;
 
@@ -44,28 +45,26 @@ impl FieldTransformer for TemporalType {
         let format = field.get::<&str>("format")?.map(|format| Format::new(format, kind));
         let format = format.transpose().map_err(|error| field.bad_option("format", error))?;
         let common = format.as_ref().map_or_else(|| Fixed::new(kind.iso_format()), Format::fixed);
-        let read = move |text: &str| match (common.as_ref().and_then(|common| common.read(text)), &format) {
-            (Some(parts), _) => Ok(parts),
-            (None, Some(format)) => format.read(text),
-            (None, None) => spelling::read(text).unwrap_or_else(|| Err(kind.expected())),
+        let offset = (format.is_none() && matches!(kind, Kind::Timestamp)).then_some(Offset::UTC);
+        let read = move |text: &str| match &format {
+            Some(format) => format.read(text),
+            None => spelling::read(text).unwrap_or_else(|| Err(kind.expected())),
         };
-        Ok(prepared(move |value, _| {
-            let whole = |moment: jiff::civil::DateTime, offset| Parts {
-                date: Some(moment.date()),
-                time: Some(moment.time()),
-                offset,
-            };
-            let parts = match &*value {
-                Value::Text(text) => read(text)?,
-                Value::Date(date) => Parts { date: Some(*date), ..Parts::default() },
-                Value::Time(time) => Parts { time: Some(*time), ..Parts::default() },
-                Value::DateTime(moment) => whole(*moment, None),
-                Value::Timestamp(instant) => whole(Offset::UTC.to_datetime(*instant), Some(Offset::UTC)),
-                other => read(&other.to_string())?,
-            };
-            *value = kind.hold(parts)?;
-            Ok(())
-        }))
+        let whole = |moment: DateTime, offset| Parts { date: Some(moment.date()), time: Some(moment.time()), offset };
+        Ok(parser(
+            #[inline(always)]
+            move |text| kind.hold(Parts { offset, ..common.as_ref()?.read(text)? }).ok(),
+            move |value, _| {
+                kind.hold(match value {
+                    Value::Text(text) => read(text)?,
+                    Value::Date(date) => Parts { date: Some(*date), ..Parts::default() },
+                    Value::Time(time) => Parts { time: Some(*time), ..Parts::default() },
+                    Value::DateTime(moment) => whole(*moment, None),
+                    Value::Timestamp(instant) => whole(Offset::UTC.to_datetime(*instant), Some(Offset::UTC)),
+                    other => read(&other.to_string())?,
+                })
+            },
+        ))
     }
 }
 
@@ -84,12 +83,13 @@ impl Kind {
         match self {
             Self::Date => "%Y-%m-%d",
             Self::Time => "%H:%M:%S",
-            Self::DateTime | Self::Timestamp => "%Y-%m-%dT%H:%M:%S",
+            Self::DateTime => "%Y-%m-%dT%H:%M:%S",
+            Self::Timestamp => "%Y-%m-%dT%H:%M:%SZ",
         }
     }
 
     /// Makes the field's value, unless that would drop a part or make one up.
-    #[inline]
+    #[inline(always)]
     fn hold(self, Parts { date, time, offset }: Parts) -> Result<Value> {
         let time_or_midnight = time.unwrap_or(Time::midnight());
         match (self, date, offset) {

@@ -97,9 +97,9 @@ pub(super) fn find(
 
 /// Where no field helps, the separator is the one that the line has most of.
 fn widest(mut readings: Vec<Reading>) -> Result<Head> {
-    // A flaw ends a reading before its last cell. Of equals, one without a flaw comes last.
+    // An unclosed quote ends a reading before its last cell. Of equals, one without a flaw comes last.
     readings.sort_by_key(|reading| {
-        (reading.head.cells.len() + usize::from(reading.flaw.is_some()), reading.flaw.is_none())
+        (reading.head.cells.len() + usize::from(reading.flaw == Some(Flaw::UnclosedQuote)), reading.flaw.is_none())
     });
     let Some(Reading { head, flaw }) = readings.pop() else { return Err(Error::other("there is no separator to try")) };
     let is_tied =
@@ -167,5 +167,5 @@ impl<'a> Lines<'a> {
 /// Whether a line holds only spaces and separators, and so is no record.
 #[inline]
 pub(super) fn is_blank(line: &str, is_separator: impl Fn(u8) -> bool) -> bool {
-    line.chars().all(|letter| letter.is_whitespace() || u8::try_from(letter).is_ok_and(&is_separator))
+    !line.starts_with(|first: char| first.is_ascii_alphanumeric()) && line.chars().all(|letter| letter.is_whitespace() || u8::try_from(letter).is_ok_and(&is_separator))
 }

@@ -7,70 +7,74 @@ const BLOCK: usize = 64;
 /// Finds the bytes that matter to the scanner, 64 at a time.
 pub(super) struct Marks<'a> {
     text: &'a [u8],
-    needles: [u8x16; 5],
+    separator: u8x16,
+    /// Line ends, the quote and the escape.
+    others: [u8x16; 4],
     base: usize,
-    /// One bit for each mark from `base` on that has not been given yet.
-    mask: u64,
+    /// For each of the two kinds, one bit for each mark from `base` on that has not been passed.
+    separator_bits: u64,
+    other_bits: u64,
 }
 
 impl<'a> Marks<'a> {
     pub(super) fn new(text: &'a [u8], dialect: &Dialect) -> Self {
-        let needles = [Some(b'\n'), Some(b'\r'), dialect.separator, dialect.quote, dialect.escape];
-        let mut marks =
-            Self { text, needles: needles.map(|byte| u8x16::splat(byte.unwrap_or(b'\n'))), base: 0, mask: 0 };
-        marks.load();
+        // No text holds this byte, and the last block is padded with another such.
+        let needle = |byte: Option<u8>| u8x16::splat(byte.unwrap_or(0xFE));
+        let others = [Some(b'\n'), Some(b'\r'), dialect.quote, dialect.escape].map(needle);
+        let mut marks = Self { text, separator: needle(dialect.separator), others, base: 0, separator_bits: 0, other_bits: 0 };
+        marks.restart_at(0);
         marks
     }
 
-    /// The position of the next mark, or the length of the text.
+    /// The position of the next line end, quote or escape, or else the length of the text. Calls
+    /// `on_separator` with the position of each separator on the way.
     #[inline(always)]
-    pub(super) fn next(&mut self) -> usize {
-        while self.mask == 0 {
-            if self.base + BLOCK >= self.text.len() {
+    pub(super) fn next(&mut self, mut on_separator: impl FnMut(usize)) -> usize {
+        loop {
+            let (base, others) = (self.base, self.other_bits);
+            let before = !others & others.wrapping_sub(1);
+            let mut separators = self.separator_bits & before;
+            while separators != 0 {
+                on_separator(base + separators.trailing_zeros() as usize);
+                separators &= separators - 1;
+            }
+            self.separator_bits &= !before;
+            if others != 0 {
+                self.other_bits &= others - 1;
+                return base + others.trailing_zeros() as usize;
+            } else if base + BLOCK >= self.text.len() {
                 return self.text.len();
             }
-            self.base += BLOCK;
-            self.load();
+            self.restart_at(base + BLOCK);
         }
-        let at = self.base + self.mask.trailing_zeros() as usize;
-        self.mask &= self.mask - 1;
-        at
     }
 
     /// Passes over the marks before `at`, which must not lie behind one that has been given.
-    #[inline]
+    #[inline(always)]
     pub(super) fn skip_to(&mut self, at: usize) {
-        match at.checked_sub(self.base) {
-            Some(offset) if offset < BLOCK => self.mask &= u64::MAX << offset,
-            _ => self.restart_at(at),
+        let offset = at.wrapping_sub(self.base);
+        if offset < BLOCK {
+            self.separator_bits &= u64::MAX << offset;
+            self.other_bits &= u64::MAX << offset;
+        } else {
+            self.restart_at(at);
         }
     }
 
     pub(super) fn restart_at(&mut self, at: usize) {
-        self.base = at;
-        self.load();
-    }
-
-    #[inline]
-    fn load(&mut self) {
-        let rest = self.text.get(self.base..).unwrap_or_default();
-        self.mask = match rest.first_chunk::<BLOCK>() {
-            Some(block) => self.find(block),
-            None => {
-                // No needle is outside ASCII.
-                let mut block = [u8::MAX; BLOCK];
-                block[..rest.len()].copy_from_slice(rest);
-                self.find(&block)
-            }
-        };
-    }
-
-    #[inline]
-    fn find(&self, block: &[u8; BLOCK]) -> u64 {
-        block.as_chunks::<16>().0.iter().rev().fold(0, |mask, lane| {
+        let (rest, mut padded) = (self.text.get(at..).unwrap_or_default(), None);
+        let block = rest.first_chunk::<BLOCK>().unwrap_or_else(|| {
+            let block = padded.insert([0xFF; BLOCK]);
+            block[..rest.len()].copy_from_slice(rest);
+            block
+        });
+        let (mut separators, mut others) = (0, 0);
+        for (index, lane) in block.as_chunks::<16>().0.iter().enumerate() {
             let lane = u8x16::from_array(*lane);
-            let hits = self.needles.iter().fold(u8x16::splat(0), |hits, needle| hits | lane.simd_eq(*needle));
-            mask << 16 | u64::from(hits.to_bitmask())
-        })
+            let hits = self.others.iter().fold(u8x16::splat(0), |hits, needle| hits | lane.simd_eq(*needle));
+            separators |= u64::from(lane.simd_eq(self.separator).to_bitmask()) << (16 * index);
+            others |= u64::from(hits.to_bitmask()) << (16 * index);
+        }
+        (self.base, self.separator_bits, self.other_bits) = (at, separators, others);
     }
 }

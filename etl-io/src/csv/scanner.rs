@@ -114,52 +114,55 @@ impl<'a> Scanner<'a> {
         self.marks.restart_at(scan.span.end);
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, scan: &mut Scan) -> Result<(), Halt> {
         let (text, dialect, start) = (self.text, self.dialect, scan.span.start);
+        let most = dialect.limits.max_columns;
+        let push = |cells: &mut Vec<_>, cell: Range<usize>| {
+            if cells.len() <= most {
+                cells.push(cell.start - start..cell.end - start);
+            }
+        };
         let mut cell_start = start;
         loop {
-            let mut at = self.marks.next();
-            let mut cell = cell_start..at;
-            let byte = text.get(at).copied();
-            if byte != dialect.separator && byte.is_some_and(|byte| byte != b'\n' && byte != b'\r') {
-                if byte != dialect.quote {
-                    self.escape(at, false);
-                    continue;
+            let at = self.marks.next(|at| push(&mut self.cells, std::mem::replace(&mut cell_start, at + 1)..at));
+            match text.get(at).copied() {
+                None | Some(b'\n' | b'\r') => {
+                    push(&mut self.cells, cell_start..at);
+                    scan.span.end = at;
+                    return Ok(());
                 }
-                if !text[cell].iter().rev().all(|byte| dialect.is_padding(*byte)) {
-                    scan.flaw = scan.flaw.or_else(|| self.hides_quoted_cell(at).then_some(Flaw::LostSeparator));
-                    continue;
+                byte if byte != dialect.quote => self.escape(at, false),
+                _ if text[cell_start..at].iter().rev().all(|byte| dialect.is_padding(*byte)) => {
+                    let close = self.closing_quote(scan)?;
+                    push(&mut self.cells, at + 1..close);
+                    let end = close + 1 + text[close + 1..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
+                    match text.get(end).copied() {
+                        None | Some(b'\n' | b'\r') => {
+                            scan.span.end = end;
+                            return Ok(());
+                        }
+                        byte if byte == dialect.separator => cell_start = end + 1,
+                        _ => return Err(Halt::Failed(Flaw::TextAfterQuote, close)),
+                    }
+                    self.marks.skip_to(cell_start);
                 }
-                cell = at + 1..self.closing_quote(scan)?;
-                at = self.marks.next();
-                let is_padded = text[cell.end + 1..at].iter().all(|byte| dialect.is_padding(*byte));
-                if !is_padded || text.get(at).is_some_and(|byte| !dialect.ends_cell(*byte)) {
-                    return Err(Halt::Failed(Flaw::TextAfterQuote, cell.end));
-                }
+                _ => scan.flaw = scan.flaw.or_else(|| self.hides_quoted_cell(at).then_some(Flaw::LostSeparator)),
             }
-            if self.cells.len() <= dialect.limits.max_columns {
-                self.cells.push(cell.start - start..cell.end - start);
-            }
-            if text.get(at).is_none_or(|byte| Some(*byte) != dialect.separator) {
-                scan.span.end = at;
-                return Ok(());
-            }
-            cell_start = at + 1;
         }
     }
 
+    #[inline(always)]
     fn closing_quote(&mut self, scan: &mut Scan) -> Result<usize, Halt> {
         loop {
-            let at = self.marks.next();
+            let at = self.marks.next(drop);
             let (byte, next) = (Some(*self.text.get(at).ok_or(Halt::OutOfText)?), self.text.get(at + 1).copied());
             match byte {
                 _ if byte == self.dialect.quote && next != byte => return Ok(at),
                 _ if byte == self.dialect.quote || byte == self.dialect.escape => self.escape(at, true),
                 Some(b'\r') if next == Some(b'\n') => {}
-                Some(b'\n' | b'\r') if at < self.doomed_until => return Err(Halt::Failed(Flaw::UnclosedQuote, at)),
-                Some(b'\n' | b'\r') => scan.breaks += 1,
-                _ => {}
+                _ if at < self.doomed_until => return Err(Halt::Failed(Flaw::UnclosedQuote, at)),
+                _ => scan.breaks += 1,
             }
         }
     }
@@ -167,7 +170,7 @@ impl<'a> Scanner<'a> {
     /// Passes over the byte that the one at `at` escapes, if it does.
     fn escape(&mut self, at: usize, is_quoted: bool) {
         if self.dialect.is_escapable(self.text.get(at + 1).copied()) {
-            self.marks.next();
+            self.marks.skip_to(at + 2);
             let cell = (self.cells.len(), is_quoted);
             if self.escaped.last() != Some(&cell) && cell.0 <= self.dialect.limits.max_columns {
                 self.escaped.push(cell);

@@ -1,5 +1,8 @@
 use etl_contract::{Columns, Error, Header, Layout, Result, Row, Value};
 
+use wide::u8x16;
+
+use super::head::is_blank;
 use crate::Output;
 use crate::text::{RowFormat, TextWriter, forward_writer};
 
@@ -68,30 +71,53 @@ fn write_header(header: &Header, separator: u8, out: &mut Vec<u8>) {
 
 #[inline]
 fn write_record(values: &[Value], separator: u8, out: &mut Vec<u8>) {
-    // A line of nothing but spaces and separators would be read as no record at all.
-    let mut must_quote =
-        values.iter().all(|value| value.is_null() || value.as_str().is_some_and(|text| text.trim_start().is_empty()));
+    let specials = [separator, b'"', b'\n', b'\r'];
+    let record_start = out.len();
     for value in values {
         let start = out.len();
-        value.write_text(out);
-        must_quote |= match value {
-            Value::Text(text) => text.is_empty() || has_special(text.as_bytes(), separator),
-            Value::List(_) | Value::Map(_) => true,
-            _ => false,
+        let must_quote = if let Value::Text(text) = value {
+            let text = text.as_bytes();
+            out.extend_from_slice(text);
+            text.is_empty() || holds_any(text, specials)
+        } else {
+            value.write_text(out);
+            matches!(value, Value::List(_) | Value::Map(_))
         };
-        if std::mem::take(&mut must_quote) {
+        if must_quote {
             quote(start, out);
         }
         out.push(separator);
     }
     out.pop_if(|_| !values.is_empty());
+    if !out.get(record_start).is_some_and(u8::is_ascii_alphanumeric) {
+        keep_if_blank(values, record_start, separator, out);
+    }
     out.push(b'\n');
 }
 
-#[inline]
-fn has_special(text: &[u8], separator: u8) -> bool {
-    // Each of them is at most a comma, and letters, digits, `-` and `.` are above it.
-    text.iter().any(|byte| *byte <= b',' && (*byte == separator || matches!(byte, b'"' | b'\n' | b'\r')))
+/// A line of nothing but spaces and separators would be read as no record, so its first cell is quoted.
+fn keep_if_blank(values: &[Value], start: usize, separator: u8, out: &mut Vec<u8>) {
+    if str::from_utf8(&out[start..]).is_ok_and(|line| is_blank(line, |byte| byte == separator)) {
+        let end = start + values.first().and_then(Value::as_str).map_or(0, str::len);
+        out.insert(end, b'"');
+        out.insert(start, b'"');
+    }
+}
+
+/// Cells are short, so this looks at two overlapping halves in one go and not at each byte.
+#[inline(always)]
+fn holds_any(text: &[u8], needles: [u8; 4]) -> bool {
+    let in_lane = |lane: [u8; 16]| {
+        let lane = u8x16::from_array(lane);
+        needles.iter().fold(u8x16::splat(0), |hits, needle| hits | lane.simd_eq(u8x16::splat(*needle))).to_bitmask() != 0
+    };
+    if let Some(last) = text.last_chunk() {
+        in_lane(*last) || text.as_chunks().0.iter().any(|lane| in_lane(*lane))
+    } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+        in_lane((u128::from(u64::from_le_bytes(*first)) << 64 | u128::from(u64::from_le_bytes(*last))).to_le_bytes())
+    } else {
+        text.iter().any(|byte| *byte <= b',' && needles.contains(byte))
+    }
 }
 
 /// Puts what has been written since `start` in quotes, in place.

@@ -2,12 +2,16 @@ use etl_contract::{Date, Time};
 
 use super::Parts;
 
+const WIDEST: usize = 32;
+
 /// A format in which every number has its place, compiled once. It reads the common spelling
 /// several times faster than strptime, and leaves all else to it.
 #[derive(Clone)]
 pub(super) struct Fixed {
     len: usize,
-    literals: Vec<(usize, u8)>,
+    /// For each place, the lowest byte that may stand there, and by how much that may be exceeded.
+    lowest: [u8; WIDEST],
+    leeway: [u8; WIDEST],
     /// Where the year, month and day start.
     date: Option<[usize; 3]>,
     /// Where the hour and minute start.
@@ -17,7 +21,7 @@ pub(super) struct Fixed {
 
 impl Fixed {
     pub(super) fn new(format: &str) -> Option<Self> {
-        let (mut len, mut literals, mut starts) = (0, Vec::new(), [None; 6]);
+        let (mut len, mut lowest, mut leeway, mut starts) = (0, [0; WIDEST], [0; WIDEST], [None; 6]);
         let mut bytes = format.bytes();
         while let Some(byte) = bytes.next() {
             if byte == b'%' {
@@ -26,9 +30,12 @@ impl Fixed {
                 if starts[part].replace(len).is_some() {
                     return None;
                 }
-                len += if directive == b'Y' { 4 } else { 2 };
+                let digits = len..len + if directive == b'Y' { 4 } else { 2 };
+                lowest.get_mut(digits.clone())?.fill(b'0');
+                leeway.get_mut(digits.clone())?.fill(9);
+                len = digits.end;
             } else {
-                literals.push((len, byte));
+                *lowest.get_mut(len)? = byte;
                 len += 1;
             }
         }
@@ -36,30 +43,36 @@ impl Fixed {
         let date = year.zip(month).zip(day).map(|((year, month), day)| [year, month, day]);
         let clock = hour.zip(minute).map(<[usize; 2]>::from);
         let used = date.map_or(0, |_| 3) + clock.map_or(0, |_| 2 + usize::from(second.is_some()));
-        (used == starts.iter().flatten().count()).then_some(Self { len, literals, date, clock, second })
+        (used == starts.iter().flatten().count()).then_some(Self { len, lowest, leeway, date, clock, second })
     }
 
     pub(super) fn len(&self) -> usize {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(&self, text: &str) -> Option<Parts> {
-        let text = text.as_bytes();
-        if text.len() != self.len || !self.literals.iter().all(|(at, byte)| text.get(*at) == Some(byte)) {
+        if text.len() != self.len {
             return None;
         }
-        let pair = |at: usize| match *text.get(at..at + 2)? {
-            [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => Some(((tens - b'0') * 10 + (ones - b'0')) as i8),
-            _ => None,
-        };
+        // All places are checked at once, with no branch, which the compiler turns into vector code.
+        let (mut digits, mut excess) = ([0; WIDEST], 0);
+        digits.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+        for ((digit, lowest), leeway) in digits.iter_mut().zip(&self.lowest).zip(&self.leeway) {
+            *digit = digit.wrapping_sub(*lowest);
+            excess |= digit.saturating_sub(*leeway);
+        }
+        if excess != 0 {
+            return None;
+        }
+        let pair = |at: usize| (digits[at % WIDEST] * 10 + digits[(at + 1) % WIDEST]) as i8;
         let mut parts = Parts::default();
         if let Some([year, month, day]) = self.date {
-            let year = i16::from(pair(year)?) * 100 + i16::from(pair(year + 2)?);
-            parts.date = Some(Date::new(year, pair(month)?, pair(day)?).ok()?);
+            let year = i16::from(pair(year)) * 100 + i16::from(pair(year + 2));
+            parts.date = Some(Date::new(year, pair(month), pair(day)).ok()?);
         }
         if let Some([hour, minute]) = self.clock {
-            parts.time = Some(Time::new(pair(hour)?, pair(minute)?, self.second.map_or(Some(0), pair)?, 0).ok()?);
+            parts.time = Some(Time::new(pair(hour), pair(minute), self.second.map_or(0, pair), 0).ok()?);
         }
         Some(parts)
     }
