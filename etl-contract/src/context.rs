@@ -24,7 +24,7 @@ pub struct Context<'a> {
     errors: &'a [ReportedError],
     state: &'a mut RowState,
     notes: &'a mut Notes,
-    }
+}
 
 impl<'a> Context<'a> {
     /// The context of the field that follows those whose outputs are `earlier`, and whose errors are `errors`.
@@ -40,7 +40,13 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn detached<T>(with: impl FnOnce(&mut Context) -> T) -> T {
-        let scope = Scope { fields: &[], input: &Record::default(), seed: &Row::new(), run_values: &Map::new(), needed_failed_field: Cell::default() };
+        let scope = Scope {
+            fields: &[],
+            input: &Record::default(),
+            seed: &Row::new(),
+            run_values: &Map::new(),
+            needed_failed_field: Cell::default(),
+        };
         with(&mut Context::new(&scope, &[], &[], &mut RowState::default(), &mut Notes::default()))
     }
 
@@ -63,6 +69,11 @@ impl<'a> Context<'a> {
             return None;
         }
         Some(value.clone())
+    }
+
+    /// Whether [`get`](Self::get) has been asked for a field that failed.
+    pub fn needed_failed_field(&self) -> bool {
+        self.scope.needed_failed_field.get()
     }
 
     /// The record, with its position and raw values.

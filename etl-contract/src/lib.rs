@@ -21,6 +21,7 @@
 
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod cache;
 mod context;
 mod context_factory;
 mod control;
@@ -48,6 +49,7 @@ mod value;
 mod value_resolver;
 mod writer;
 
+pub use cache::{CacheEntry, CacheStore, Clock};
 pub use context::{Context, Scope};
 pub use context_factory::{ContextFactory, RowState};
 pub use control::{Control, Event, Requests, RunState, StepContext};

@@ -130,7 +130,11 @@ impl Value {
     /// Orders two values of one type, or two numbers. `None` if they have no order.
     #[inline(always)]
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
-        if let (Self::Integer(a), Self::Integer(b)) = (self, other) { Some(a.cmp(b)) } else { self.compare_others(other) }
+        if let (Self::Integer(a), Self::Integer(b)) = (self, other) {
+            Some(a.cmp(b))
+        } else {
+            self.compare_others(other)
+        }
     }
 
     fn compare_others(&self, other: &Self) -> Option<Ordering> {

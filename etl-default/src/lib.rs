@@ -2,10 +2,12 @@
 //!
 //! | Trait | Here |
 //! |---|---|
-//! | `Dataset` | [`Rows`], [`Sequence`] |
+//! | `Dataset` | [`Rows`], [`Sequence`], [`Aggregator`], [`channel()`] |
 //! | `HeaderResolver` | [`LooseHeaders`] |
 //! | `FieldValueResolver` | [`BoundValues`] |
-//! | `FieldTransformer` | [`Registry`], which joins [`types`], [`steps`] and [`checks`]; [`Chain`] |
+//! | `FieldTransformer` | [`Registry`], which joins [`types`], [`steps`] and [`checks`]; [`Chain`]; [`Cached`] |
+//! | `RowStep` | [`row_steps`] |
+//! | `CacheStore` | [`MemoryCache`] |
 //! | `Writer` | [`Collect`], [`ForEach`], [`FanOut`] |
 //! | `ErrorFactory` | [`KnownErrors`] |
 //! | `ContextFactory` | [`EmptyContext`] |
@@ -14,10 +16,14 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod checks;
+pub mod row_steps;
 pub mod steps;
 pub mod types;
 
+mod aggregator;
+mod cache;
 mod chain;
+mod channel;
 mod factories;
 mod headers;
 mod presence;
@@ -28,7 +34,10 @@ mod values;
 mod whole;
 mod writers;
 
+pub use aggregator::{Aggregator, Incomplete};
+pub use cache::{Cached, MemoryCache, Ttl};
 pub use chain::Chain;
+pub use channel::{Channel, RowSender, channel};
 pub use factories::{CarryThrough, EmptyContext, EmptyRow, KnownErrors};
 pub use headers::{LooseHeaders, nearest, suggest};
 pub use registry::Registry;

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use etl_contract::{Error, Field, FieldTransformer, FieldType, Result, Transform, Value};
+use etl_contract::{CacheStore, Clock, Error, Field, FieldTransformer, FieldType, Result, Transform, Value};
 use indexmap::IndexMap;
 
+use crate::cache::{Backing, cached_step};
 use crate::chain::Links;
 use crate::presence::Presence;
 use crate::whole::Whole;
@@ -17,7 +18,7 @@ type Shared = Arc<dyn FieldTransformer>;
 /// the parsing, and keeps the rest.
 ///
 /// ```
-/// use etl_contract::{Error, Field, FieldTransformer, Transform};
+/// use etl_contract::{CacheStore, Clock, Error, Field, FieldTransformer, Transform};
 /// use etl_default::Registry;
 ///
 /// let field = Field::integer("qty").step_with("replace", ["pcs", ""]).max(10);
@@ -33,12 +34,20 @@ pub struct Registry {
     checks: Chain,
     computed: IndexMap<String, Shared>,
     attached: IndexMap<String, Chain>,
+    cache: Backing,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let (steps, checks) = (steps::stock(), checks::stock());
-        Self { types: Vec::new(), steps, checks, computed: IndexMap::new(), attached: IndexMap::new() }
+        Self {
+            types: Vec::new(),
+            steps,
+            checks,
+            computed: IndexMap::new(),
+            attached: IndexMap::new(),
+            cache: Backing::default(),
+        }
     }
 }
 
@@ -73,6 +82,16 @@ impl Registry {
     /// Runs `transformer` on one field before all else, even on null, to make its raw value.
     pub fn compute(&mut self, field: &str, transformer: impl FieldTransformer + 'static) {
         self.computed.insert(field.into(), Arc::new(transformer));
+    }
+
+    /// Swaps the store that all `cached` steps share, by default a [`MemoryCache`](crate::MemoryCache).
+    pub fn set_cache_store(&mut self, store: impl CacheStore + 'static) {
+        self.cache.store = Arc::new(store);
+    }
+
+    /// Swaps the clock by which the entries of `cached` steps expire.
+    pub fn set_clock(&mut self, clock: impl Clock + 'static) {
+        self.cache.clock = Arc::new(clock);
     }
 
     /// The fields that transformers have been attached to by name.
@@ -131,7 +150,10 @@ impl Registry {
             _ => return Err(field.bad_option("steps", "a step is a name, or a table of one name and its argument")),
         };
         let Some(transformer) = self.steps.get(name.as_str()) else {
-            let known: Vec<&str> = self.steps.keys().map(String::as_str).collect();
+            if name == "cached" {
+                return cached_step(field, step.child(name).unwrap_or(&Value::Null), self, &self.cache);
+            }
+            let known: Vec<&str> = self.steps.keys().map(String::as_str).chain(["cached"]).collect();
             return Err(field.bad_option("steps", format!("there is no step `{name}`; {}", suggest(name, &known))));
         };
         if !argument.options.is_empty() && !transformer.options().contains(&name.as_str()) {
@@ -147,7 +169,8 @@ impl Registry {
 impl FieldTransformer for Registry {
     fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
         let own = self.own_parser(field);
-        let (is_stock, parser) = (own.is_none(), own.or(types::stock(&field.kind)).ok_or_else(|| self.unknown_type(field))?);
+        let (is_stock, parser) =
+            (own.is_none(), own.or(types::stock(&field.kind)).ok_or_else(|| self.unknown_type(field))?);
         self.check_claims(field, parser)?;
         let mut checks = Links::default();
         let attached = self.attached.get(&field.name);
@@ -171,4 +194,3 @@ impl FieldTransformer for Registry {
         Ok(Box::new(Whole { compute, presence, steps, parser, parses_text, checks }))
     }
 }
-

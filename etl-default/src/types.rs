@@ -53,9 +53,9 @@ where
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
         match value.as_str().and_then(&self.common) {
             Some(parsed) => {
- value.set(parsed);
- Ok(())
- }
+                value.set(parsed);
+                Ok(())
+            }
             None => self.read_any(None, value, context),
         }
     }
@@ -63,9 +63,9 @@ where
     fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
         match (self.common)(text) {
             Some(parsed) => {
- value.set(parsed);
- Ok(())
- }
+                value.set(parsed);
+                Ok(())
+            }
             None => self.read_any(Some(text), value, context),
         }
     }

@@ -9,7 +9,7 @@ use etl_contract::{
 use etl_default::{BoundValues, EmptyContext, EmptyRow, KnownErrors, LooseHeaders, Registry};
 
 use crate::engine::Parts;
-use crate::{Budget, Engine, Listener, fails};
+use crate::{Budget, Engine, Listener, Recipe, fails};
 
 /// Starts from the defaults, and swaps any one of them in one call.
 #[derive(Clone)]
@@ -179,6 +179,11 @@ impl Builder {
     pub fn prepend_input_step(mut self, step: Step) -> Self {
         self.parts.input_steps.insert(0, step);
         self
+    }
+
+    /// Adds a bundle of configuration.
+    pub fn recipe(self, recipe: impl Recipe) -> Self {
+        recipe.apply(self)
     }
 
     /// Adds a listener.

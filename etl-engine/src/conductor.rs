@@ -108,7 +108,9 @@ impl<'a> Conductor<'a> {
     fn fire(&mut self, moment: Moment, item: &mut Item) -> Result<Requests, Failure> {
         let mut requests = Requests::default();
         for index in 0..self.listeners.len() {
-            if moment.event.is_some_and(|event| self.listeners[index].0.events.contains(&event)) {
+            // An error that has been dismissed is no longer one for later listeners to see.
+            let is_dismissed = requests.dismiss && moment.error.is_some();
+            if !is_dismissed && moment.event.is_some_and(|event| self.listeners[index].0.events.contains(&event)) {
                 self.call(index, moment, item, &mut requests)?;
             }
         }

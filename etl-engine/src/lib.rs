@@ -38,6 +38,7 @@ mod mapper;
 mod plan;
 mod pool;
 mod pull;
+mod recipe;
 mod route;
 mod run;
 mod setup;
@@ -50,6 +51,7 @@ pub use cancel::Cancel;
 pub use engine::Engine;
 pub use listener::Listener;
 pub use pull::{Pipeline, ProcessedRows};
+pub use recipe::{Filtering, Logging, Recipe};
 pub use run::Run;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,5 +1,6 @@
 use etl_contract::{
-    Binding, Context, Error, Failure, Field, Header, Notes, ProcessedRow, Record, Result, Row, Scope, Site, Stage, Transform, Value,
+    Binding, Context, Error, Failure, Field, Header, Notes, ProcessedRow, Record, Result, Row, Scope, Site, Stage,
+    Transform, Value,
 };
 
 use crate::caught;
@@ -60,9 +61,18 @@ impl Mapper {
             if setup.fields.is_empty() {
                 pass_through(item, setup);
             } else {
-                let scope = Scope { fields: &setup.fields, input: &item.input, seed: &self.seed.row, run_values: &setup.run_values, needed_failed_field: false.into() };
+                let scope = Scope {
+                    fields: &setup.fields,
+                    input: &item.input,
+                    seed: &self.seed.row,
+                    run_values: &setup.run_values,
+                    needed_failed_field: false.into(),
+                };
                 let (notes, sightings) = (&mut job.notes, &mut job.sightings);
-                self.fields.run(&mut item.output, Pass { scope, plan, setup, notes, sightings, index: 0, is_resolving: false });
+                self.fields.run(
+                    &mut item.output,
+                    Pass { scope, plan, setup, notes, sightings, index: 0, is_resolving: false },
+                );
             }
             self.seed.append_to(&mut item.output.row);
         }
@@ -94,7 +104,9 @@ impl Fields {
                 output.state.passed_over.push(field.name.clone());
             } else if let Err(error) = outcome {
                 let bound = pass.plan.bound[pass.index].as_deref().unwrap_or_default();
-                output.errors.push(pass.setup.report(&error, field_site(stage, field, bound, pass.scope.input, pass.setup)));
+                output
+                    .errors
+                    .push(pass.setup.report(&error, field_site(stage, field, bound, pass.scope.input, pass.setup)));
             }
             pass.index += 1;
         }
@@ -113,7 +125,9 @@ impl Fields {
                 pass.is_resolving = true;
                 match plain_column {
                     Some(column) => input.read(*column, value)?,
-                    None if resolve(pass.index, pass.plan, input, value, pass.setup)? && !self.is_sighted[pass.index] => {
+                    None if resolve(pass.index, pass.plan, input, value, pass.setup)?
+                        && !self.is_sighted[pass.index] =>
+                    {
                         self.is_sighted[pass.index] = true;
                         pass.sightings.push(Sighting::Field(pass.index));
                     }

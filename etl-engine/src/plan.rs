@@ -27,7 +27,8 @@ impl Plan {
         }
         let columns: Vec<usize> = (0..header.len()).filter(|column| !is_read[*column]).collect();
         let header = Header::new(columns.iter().map(|column| header.names()[*column].clone()));
-        let plain = |(field, bound): (_, &Result<Vec<_>>)| setup.parts.value_resolver.plain_column(field, bound.as_ref().ok()?);
+        let plain =
+            |(field, bound): (_, &Result<Vec<_>>)| setup.parts.value_resolver.plain_column(field, bound.as_ref().ok()?);
         let plain_columns = setup.fields.iter().zip(&bound).map(plain).collect();
         Self { bound, plain_columns, undeclared: Undeclared { header, columns }, sighted_in: None }
     }

@@ -5,6 +5,7 @@
 //! | `csv` (default) | `CsvDataset` | `CsvWriter` |
 //! | `json` (default) | `JsonLinesDataset`, `JsonDataset` | `JsonWriter` |
 //! | `gzip`, `zstd` | text formats named `.gz` and `.zst` | the same |
+//! | `redis` | `RedisCache`, a store for cached transformers | the same |
 //!
 //! A path stands for an [`Input`] or an [`Output`] wherever one is asked for.
 
@@ -22,6 +23,8 @@ mod input;
 mod json;
 mod limits;
 mod output;
+#[cfg(feature = "redis")]
+mod redis_cache;
 #[cfg(feature = "text")]
 mod text;
 
@@ -35,3 +38,5 @@ pub use input::Input;
 pub use json::{JsonDataset, JsonLinesDataset, JsonWriter};
 pub use limits::Limits;
 pub use output::Output;
+#[cfg(feature = "redis")]
+pub use redis_cache::RedisCache;

@@ -29,11 +29,14 @@ impl FieldTransformer for OneOf {
             _ => return Err(field.bad_option("one_of", "expected a list of at least one value")),
         };
         let error = refusal(&allowed);
-        let texts: HashSet<Text, foldhash::fast::RandomState> = allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
+        let texts: HashSet<Text, foldhash::fast::RandomState> =
+            allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
         let short: Vec<u64> = texts.iter().filter_map(|text| packed(text)).collect();
         Ok(prepared(move |value, _| {
             let is_allowed = match value.as_str() {
-                Some(text) => packed(text).filter(|_| short.len() <= FEW).map_or_else(|| texts.contains(text), |text| short.contains(&text)),
+                Some(text) => packed(text)
+                    .filter(|_| short.len() <= FEW)
+                    .map_or_else(|| texts.contains(text), |text| short.contains(&text)),
                 None => allowed.iter().any(|one| one == value || one.compare(value) == Some(Ordering::Equal)),
             };
             if is_allowed { Ok(()) } else { Err(error.clone()) }

@@ -12,7 +12,9 @@ impl FieldTransformer for BooleanType {
         Ok(parser(
             |text| read(text).map(Into::into),
             move |value, _| {
-                let truth = value.as_bool().or_else(|| read(&value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)));
+                let truth = value
+                    .as_bool()
+                    .or_else(|| read(&value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)));
                 Ok(truth.ok_or_else(expected)?.into())
             },
         ))

@@ -1,7 +1,7 @@
 use etl_contract::{Decimal, Error, Field, FieldTransformer, KnownError, Result, Transform, Value};
 
-use super::parser;
 use super::number::{Number, Spelling};
+use super::parser;
 
 /// The type `decimal`: an exact number of up to 28 digits, with the places that it came with.
 ///

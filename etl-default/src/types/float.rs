@@ -1,7 +1,7 @@
 use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value};
 
-use super::parser;
 use super::number::{Number, Spelling};
+use super::parser;
 
 /// Every number of this many digits comes back from a float as it went in.
 const SAFE_DIGITS: u32 = 15;
@@ -21,7 +21,8 @@ impl FieldTransformer for FloatType {
         Ok(parser(
             #[inline(always)]
             move |text| {
-                let (digits, places) = common.read(text).filter(|(digits, _)| digits.abs() < 10_i64.pow(SAFE_DIGITS))?;
+                let (digits, places) =
+                    common.read(text).filter(|(digits, _)| digits.abs() < 10_i64.pow(SAFE_DIGITS))?;
                 // Both operands are exact, so the division rounds correctly.
                 Some((digits as f64 / 10_i64.pow(places) as f64).into())
             },

@@ -1,7 +1,7 @@
 use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value};
 
-use super::parser;
 use super::number::{Number, Spelling, not_whole};
+use super::parser;
 
 /// From this many digits on, spreadsheets show a number with an exponent, and save it that way.
 const DAMAGED_DIGITS: i64 = 12;
@@ -21,7 +21,9 @@ impl FieldTransformer for IntegerType {
         Ok(parser(
             #[inline(always)]
             move |text| common.read(text).filter(|(_, places)| *places == 0).map(|(number, _)| number.into()),
-            move |value, context| value.as_i64().map_or_else(|| spelling.read(value, context, convert), Ok).map(Value::from),
+            move |value, context| {
+                value.as_i64().map_or_else(|| spelling.read(value, context, convert), Ok).map(Value::from)
+            },
         ))
     }
 }

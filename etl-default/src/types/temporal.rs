@@ -2,7 +2,7 @@ mod fixed;
 mod format;
 mod spelling;
 
-use etl_contract::{Date, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value, DateTime};
+use etl_contract::{Date, DateTime, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value};
 use jiff::tz::Offset;
 
 use super::parser;

@@ -167,5 +167,6 @@ impl<'a> Lines<'a> {
 /// Whether a line holds only spaces and separators, and so is no record.
 #[inline]
 pub(super) fn is_blank(line: &str, is_separator: impl Fn(u8) -> bool) -> bool {
-    !line.starts_with(|first: char| first.is_ascii_alphanumeric()) && line.chars().all(|letter| letter.is_whitespace() || u8::try_from(letter).is_ok_and(&is_separator))
+    !line.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && line.chars().all(|letter| letter.is_whitespace() || u8::try_from(letter).is_ok_and(&is_separator))
 }

@@ -21,7 +21,8 @@ impl<'a> Marks<'a> {
         // No text holds this byte, and the last block is padded with another such.
         let needle = |byte: Option<u8>| u8x16::splat(byte.unwrap_or(0xFE));
         let others = [Some(b'\n'), Some(b'\r'), dialect.quote, dialect.escape].map(needle);
-        let mut marks = Self { text, separator: needle(dialect.separator), others, base: 0, separator_bits: 0, other_bits: 0 };
+        let mut marks =
+            Self { text, separator: needle(dialect.separator), others, base: 0, separator_bits: 0, other_bits: 0 };
         marks.restart_at(0);
         marks
     }

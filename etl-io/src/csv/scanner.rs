@@ -136,7 +136,8 @@ impl<'a> Scanner<'a> {
                 _ if text[cell_start..at].iter().rev().all(|byte| dialect.is_padding(*byte)) => {
                     let close = self.closing_quote(scan)?;
                     push(&mut self.cells, at + 1..close);
-                    let end = close + 1 + text[close + 1..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
+                    let end =
+                        close + 1 + text[close + 1..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
                     match text.get(end).copied() {
                         None | Some(b'\n' | b'\r') => {
                             scan.span.end = end;

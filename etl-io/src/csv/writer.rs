@@ -109,7 +109,8 @@ fn keep_if_blank(values: &[Value], start: usize, separator: u8, out: &mut Vec<u8
 fn holds_any(text: &[u8], needles: [u8; 4]) -> bool {
     let in_lane = |lane: [u8; 16]| {
         let lane = u8x16::from_array(lane);
-        needles.iter().fold(u8x16::splat(0), |hits, needle| hits | lane.simd_eq(u8x16::splat(*needle))).to_bitmask() != 0
+        needles.iter().fold(u8x16::splat(0), |hits, needle| hits | lane.simd_eq(u8x16::splat(*needle))).to_bitmask()
+            != 0
     };
     if let Some(last) = text.last_chunk() {
         in_lane(*last) || text.as_chunks().0.iter().any(|lane| in_lane(*lane))

@@ -49,7 +49,8 @@ impl Format {
 
     fn parts(&self, text: &str) -> Option<Parts> {
         let read = strtime::parse(&self.format, text).ok()?;
-        let year_is_short = self.has_full_year && read.year().is_some_and(|year| year < 1000 && !text.contains(&format!("{year:04}")));
+        let year_is_short =
+            self.has_full_year && read.year().is_some_and(|year| year < 1000 && !text.contains(&format!("{year:04}")));
         if year_is_short || self.width.is_some_and(|width| width != text.len()) || self.is_leap_second(text, &read) {
             return None;
         }

@@ -1,0 +1,48 @@
+//! The stock row steps.
+//!
+//! ```
+//! use etl_contract::{Row, row};
+//! use etl_default::{Collect, row_steps};
+//!
+//! let engine = etl_engine::Engine::builder()
+//!     .input_step(row_steps::header())
+//!     .input_step(row_steps::skip_first(1))
+//!     .step(row_steps::move_value("age", "person.age"))
+//!     .build()?;
+//! let mut output = Collect::new();
+//! engine.run(vec![Row::numbered(["name", "age"]), Row::numbered(["x", "21"])], &mut output)?;
+//! assert_eq!(output.rows()[0].to_string(), r#"{"name":"x","person":{"age":"21"}}"#);
+//! # Ok::<(), etl_contract::Failure>(())
+//! ```
+
+mod mapping;
+mod per_source;
+
+pub use log::Level;
+pub use mapping::{copy_value, move_value};
+pub use per_source::{header, skip_first};
+
+use etl_contract::{Step, Value};
+
+/// Replaces every null of the row with `replacement`. Nulls inside lists and objects stay.
+pub fn null_to(replacement: impl Into<Value>) -> Step {
+    let replacement = replacement.into();
+    Step::map(move |row| {
+        row.values_mut().iter_mut().filter(|value| value.is_null()).for_each(|value| value.clone_from(&replacement));
+        Ok(())
+    })
+}
+
+/// Replaces every null of the row with empty text.
+pub fn null_to_empty() -> Step {
+    null_to("")
+}
+
+/// Logs each row, unchanged and in order, through the `log` facade with the target `etl`.
+pub fn log(level: Level, message: &str) -> Step {
+    let message = message.to_owned();
+    Step::ordered(move |row, control| {
+        log::log!(target: "etl", level, "{message}: {}: {row}", control.position());
+        Ok(())
+    })
+}
