@@ -31,11 +31,11 @@ pub(crate) enum Command {
 }
 
 /// Each overrides the pipeline file's key of the same name.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct RunArgs {
     /// The pipeline file (TOML)
     pub(crate) pipeline: PathBuf,
-    /// The files to read, in order; `-` is standard input
+    /// The files to read, in order; `-` is standard input, and `tcp://host:port` a socket
     #[arg(value_name = "INPUT")]
     pub(crate) inputs: Vec<PathBuf>,
     /// Where the valid rows go [default: standard output]

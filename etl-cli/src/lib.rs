@@ -13,6 +13,7 @@
 
 mod args;
 mod format;
+mod logger;
 mod paths;
 mod pipeline;
 mod run;
@@ -37,7 +38,8 @@ enum Exit {
 /// Does what the process's arguments say. The pipeline file adds its fields and settings to `builder`.
 pub fn main(builder: Builder) -> ExitCode {
     let Command::Run(args) = Cli::parse().command;
-    let exit = run::run(&args, builder).unwrap_or_else(|error| {
+    logger::install();
+    let exit = run::run(&args, &builder).unwrap_or_else(|error| {
         summary::print(&format!("error: {error}"));
         Exit::Usage
     });

@@ -7,6 +7,11 @@ pub(crate) fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// The host and port, if the path stands for a socket.
+pub(crate) fn socket_address(path: &Path) -> Option<&str> {
+    path.to_str()?.strip_prefix("tcp://")
+}
+
 /// Refuses a run that would write over what it reads, or write two things to one place.
 pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
     if read.iter().filter(|path| is_standard(path)).count() > 1 {

@@ -12,11 +12,11 @@ use serde::Serialize;
 use crate::Exit;
 use crate::args::RunArgs;
 use crate::paths::{check_distinct, is_standard};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{OnSignal, Pipeline};
 use crate::summary::{print, summarize};
 
 /// An `Err` is the user's to correct, and nothing has been read or written.
-pub(crate) fn run(args: &RunArgs, builder: Builder) -> Result<Exit> {
+pub(crate) fn run(args: &RunArgs, builder: &Builder) -> Result<Exit> {
     let Pipeline { engine, input, output, read } = Pipeline::load(args, builder)?;
     let read: Vec<&Path> = read.iter().map(PathBuf::as_path).collect();
     let written = output.paths.iter().chain(&output.errors).chain(&output.report);
@@ -25,7 +25,7 @@ pub(crate) fn run(args: &RunArgs, builder: Builder) -> Result<Exit> {
     // Both are emptied now, so that however the run ends, neither is an earlier run's.
     let (errors, report_file) = (create(output.errors.as_deref()), create(output.report.as_deref()));
     let errors_name = output.errors.as_deref().map(name);
-    let cancel = abort_on_signal();
+    let cancel = cancel_on_signal(output.on_signal);
     let outcome = match (errors, &report_file) {
         (Ok(errors), Ok(_)) => {
             let sinks = errors.into_iter().map(|(name, stream)| ErrorFile::stream(&name, stream));
@@ -95,8 +95,8 @@ fn write_report(stream: Stream, report: &Report, failure: Option<&Failure>) -> i
     out.flush()
 }
 
-/// The first SIGINT or SIGTERM aborts the run. A second ends the process, in case it is blocked.
-fn abort_on_signal() -> Cancel {
+/// The first SIGINT or SIGTERM ends the run. A second ends the process, in case it is blocked.
+fn cancel_on_signal(on_signal: OnSignal) -> Cancel {
     let cancel = Cancel::new();
     let (handle, mut was_asked) = (cancel.clone(), false);
     // A program that embeds the command may have its own handler, which then stays.
@@ -104,7 +104,10 @@ fn abort_on_signal() -> Cancel {
         if std::mem::replace(&mut was_asked, true) {
             std::process::exit(Exit::Failed as i32);
         }
-        handle.abort();
+        match on_signal {
+            OnSignal::Abort => handle.abort(),
+            OnSignal::Commit => handle.stop(),
+        }
     });
     cancel
 }

@@ -94,6 +94,11 @@ impl Registry {
         self.cache.clock = Arc::new(clock);
     }
 
+    /// Prepares a field's `steps` alone, without its trimming, type and checks.
+    pub fn prepare_steps(&self, field: &Field) -> Result<Box<dyn Transform>> {
+        Ok(Box::new(self.steps(field, field.options.get("steps"))?))
+    }
+
     /// The fields that transformers have been attached to by name.
     pub fn named_fields(&self) -> impl Iterator<Item = &str> {
         self.attached.keys().chain(self.computed.keys()).map(String::as_str)

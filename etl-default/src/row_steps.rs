@@ -1,7 +1,7 @@
 //! The stock row steps.
 //!
 //! ```
-//! use etl_contract::{Row, row};
+//! use etl_contract::Row;
 //! use etl_default::{Collect, row_steps};
 //!
 //! let engine = etl_engine::Engine::builder()
@@ -22,7 +22,7 @@ pub use log::Level;
 pub use mapping::{copy_value, move_value};
 pub use per_source::{header, skip_first};
 
-use etl_contract::{Step, Value};
+use etl_contract::{Path, Step, Value};
 
 /// Replaces every null of the row with `replacement`. Nulls inside lists and objects stay.
 pub fn null_to(replacement: impl Into<Value>) -> Step {
@@ -36,6 +36,38 @@ pub fn null_to(replacement: impl Into<Value>) -> Step {
 /// Replaces every null of the row with empty text.
 pub fn null_to_empty() -> Step {
     null_to("")
+}
+
+/// Stops the run cleanly once `count` rows have passed.
+pub fn stop_after(count: u64) -> Step {
+    let mut left = count;
+    Step::ordered(move |_, control| {
+        if left == 0 {
+            control.skip();
+        }
+        left = left.saturating_sub(1);
+        if left == 0 {
+            control.stop();
+        }
+        Ok(())
+    })
+}
+
+/// Makes a row for each item of the list at a [`Path`], with the item in the list's place. An empty
+/// list becomes null, so that its row is not lost, and any other value stays as it is.
+pub fn explode(path: &str) -> Step {
+    let path = Path::from(path);
+    Step::stateless(move |row, context| {
+        let Some(Value::List(items)) = path.get_mut(row) else { return Ok(()) };
+        let mut items = std::mem::take(items).into_iter();
+        let first = items.next().unwrap_or_default();
+        for item in items {
+            let mut copy = row.clone();
+            path.set(&mut copy, item)?;
+            context.emit(copy);
+        }
+        path.set(row, first)
+    })
 }
 
 /// Logs each row, unchanged and in order, through the `log` facade with the target `etl`.

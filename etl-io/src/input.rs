@@ -1,5 +1,6 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ pub struct Input {
 enum Origin {
     Path(PathBuf),
     Memory(Arc<[u8]>),
+    Tcp(String),
     Stream(Option<Box<dyn Read + Send>>),
 }
 
@@ -58,6 +60,11 @@ impl Input {
     /// last read returns.
     pub fn stream(name: &str, stream: impl Read + Send + 'static) -> Self {
         Self::new(name, Origin::Stream(Some(Box::new(stream))))
+    }
+
+    /// What the server at `host:port` sends, as a [`stream`](Self::stream). Each run connects anew.
+    pub fn tcp(address: &str) -> Self {
+        Self::new(&format!("tcp://{address}"), Origin::Tcp(address.into()))
     }
 
     /// Standard input, as a [`stream`](Self::stream).
@@ -106,6 +113,10 @@ impl Input {
                 Origin::Path(path) => {
                     let path = path.clone();
                     Opened::Live(Box::new(move || compression.unpack(Box::new(File::open(path)?))))
+                }
+                Origin::Tcp(address) => {
+                    let address = address.clone();
+                    Opened::Live(Box::new(move || compression.unpack(Box::new(TcpStream::connect(address)?))))
                 }
                 Origin::Stream(stream) => {
                     let stream = stream.take().ok_or_else(|| io::Error::other("a stream can be read only once"))?;

@@ -9,13 +9,11 @@ pub struct Limits {
     pub max_columns: usize,
     /// Levels of nesting. 128 by default, and never more than [`Limits::DEEPEST`].
     pub max_depth: usize,
-    /// The unpacked size of a workbook. 4 GiB by default.
-    pub max_unpacked_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_record_bytes: 16 << 20, max_columns: 16_384, max_depth: 128, max_unpacked_bytes: 4 << 30 }
+        Self { max_record_bytes: 16 << 20, max_columns: 16_384, max_depth: 128 }
     }
 }
 

@@ -9,7 +9,7 @@ use etl_default::suggest;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-use crate::paths::is_standard;
+use crate::paths::{is_standard, socket_address};
 
 pub(super) struct Document {
     path: PathBuf,
@@ -91,6 +91,10 @@ impl Document {
         };
         let (line, lead) = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap_or_default());
         let shown = format!("{lead}{}", after.lines().next().unwrap_or_default()).replace('\t', " ");
+        // A URL may hold a password.
+        if shown.contains("://") || shown.contains("redis") {
+            return Error::other(format!("{}, line {line}: {message}", self.path.display()));
+        }
         let indent = " ".repeat(lead.chars().count());
         Error::other(format!("{}, line {line}: {message}\n  | {shown}\n  | {indent}^", self.path.display()))
     }
@@ -119,6 +123,14 @@ impl<'a> Table<'a> {
         self.value(key).map(Value::deserialize).transpose().map_err(|error| self.error(key, error))
     }
 
+    pub(super) fn require<T: Deserialize<'a>>(&mut self, key: &'static str) -> Result<T> {
+        self.get(key)?.ok_or_else(|| self.error(key, "it is missing"))
+    }
+
+    pub(super) fn is_absent(&self) -> bool {
+        self.value.is_none()
+    }
+
     /// A list of texts, for which one text may stand.
     pub(super) fn list(&mut self, key: &'static str) -> Result<Option<Vec<String>>> {
         match self.value(key) {
@@ -137,12 +149,25 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn beside_file(&self, path: &str) -> PathBuf {
-        if is_standard(path.as_ref()) { path.into() } else { self.document.path.with_file_name("").join(path) }
+        if is_standard(path.as_ref()) || socket_address(path.as_ref()).is_some() {
+            path.into()
+        } else {
+            self.document.path.with_file_name("").join(path)
+        }
     }
 
     pub(super) fn table(&mut self, key: &'static str) -> Result<Self> {
         self.asked.push(key);
         self.child(key)
+    }
+
+    pub(super) fn table_list(&mut self, key: &'static str) -> Result<Vec<Self>> {
+        let list = Self { value: self.value(key), keys: self.keys_to(key), ..self.clone() };
+        match list.value {
+            None => Ok(Vec::new()),
+            Some(Value::List(items)) => (0..items.len()).map(|index| list.child(&index.to_string())).collect(),
+            Some(_) => Err(self.error(key, "expected a list of tables")),
+        }
     }
 
     /// Each of its values, as a table.
@@ -169,6 +194,7 @@ impl<'a> Table<'a> {
     /// Refuses the first key that has not been asked for.
     pub(super) fn finish(&self) -> Result<()> {
         let mut known = self.asked.clone();
+        known.sort_unstable();
         known.dedup();
         self.rest()
             .keys()

@@ -3,14 +3,13 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use etl_contract::{BoxDataset, Dataset, Error, Result};
-use etl_default::Sequence;
+use etl_contract::{BoxDataset, Dataset, Result};
 use etl_engine::Builder;
 use etl_io::{CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits};
 
 use super::Table;
 use crate::format::Format;
-use crate::paths::is_standard;
+use crate::paths::{is_standard, socket_address};
 
 /// The keys that say how values are spelt.
 pub(super) fn configure(table: &mut Table, mut builder: Builder) -> Result<Builder> {
@@ -62,16 +61,13 @@ impl Files {
     }
 
     /// `paths` and `format` override the file's. The paths that will be read are added to `read`.
-    pub(super) fn dataset(
+    pub(super) fn datasets(
         &self,
         paths: &[PathBuf],
         format: Option<Format>,
         read: &mut Vec<PathBuf>,
-    ) -> Result<BoxDataset<'static>> {
+    ) -> Vec<BoxDataset<'static>> {
         let paths = if paths.is_empty() { &self.paths } else { paths };
-        if paths.is_empty() {
-            return Err(Error::other("there is no input; name it after the pipeline file, or as `path` under [input]"));
-        }
         read.extend_from_slice(paths);
         let dataset = |path: &PathBuf| {
             // Delimited text goes by many extensions.
@@ -81,11 +77,15 @@ impl Files {
                 Format::Jsonl => JsonLinesDataset::new(self.input(path)).boxed(),
             }
         };
-        Ok(paths.iter().map(dataset).fold(Sequence::new(), Sequence::then).boxed())
+        paths.iter().map(dataset).collect()
     }
 
     fn input(&self, path: &Path) -> Input {
-        let input = if is_standard(path) { Input::stdin() } else { Input::path(path) };
+        let input = match socket_address(path) {
+            Some(address) => Input::tcp(address),
+            None if is_standard(path) => Input::stdin(),
+            None => Input::path(path),
+        };
         self.encoding.iter().fold(input.limits(self.limits), |input, label| input.encoding(label))
     }
 
@@ -118,7 +118,6 @@ fn limits(table: &mut Table) -> Result<Limits> {
     Ok(Limits {
         max_record_bytes: table.get("max_record_bytes")?.unwrap_or(usual.max_record_bytes),
         max_columns: table.get("max_columns")?.unwrap_or(usual.max_columns),
-        max_unpacked_bytes: table.get("max_unpacked_bytes")?.unwrap_or(usual.max_unpacked_bytes),
         max_depth,
     })
 }

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use etl_contract::{Error, Result, Writer};
-use etl_default::CarryThrough;
-use etl_engine::Builder;
+use etl_default::{CarryThrough, FanOut};
+use etl_engine::{Builder, Logging};
 use etl_io::{CsvWriter, JsonWriter, Output};
+use jiff::SignedDuration;
+use serde::Deserialize;
 
 use super::Table;
+use super::steps::condition;
 use crate::args::RunArgs;
 use crate::format::Format;
 use crate::paths::is_standard;
@@ -18,6 +21,16 @@ pub(crate) struct Outputs {
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) errors: Option<PathBuf>,
     pub(crate) report: Option<PathBuf>,
+    pub(crate) on_signal: OnSignal,
+}
+
+/// What SIGINT and SIGTERM do.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum OnSignal {
+    #[default]
+    Abort,
+    Commit,
 }
 
 /// The keys that steer the run.
@@ -31,6 +44,13 @@ pub(super) fn configure(table: &mut Table, args: &RunArgs, mut builder: Builder)
     builder = args.max_rejected.or(table.parse("max_rejected")?).into_iter().fold(builder, Builder::max_rejected);
     builder = args.sample_errors.or(table.get("sample_errors")?).into_iter().fold(builder, Builder::sample_errors);
     builder = args.threads.or(table.get("threads")?).into_iter().fold(builder, Builder::threads);
+    builder = table.get("flush_every")?.into_iter().fold(builder, Builder::flush_every);
+    if let Some(wait) = table.parse::<SignedDuration>("flush_after")? {
+        builder = builder.flush_after(wait.try_into().map_err(|_| table.error("flush_after", "it is negative"))?);
+    }
+    if table.get("log")?.unwrap_or(false) {
+        builder = builder.recipe(Logging);
+    }
     if table.get("keep_undeclared")?.unwrap_or(false) {
         builder = builder.output_row_factory(CarryThrough);
     }
@@ -42,15 +62,35 @@ pub(super) fn outputs(table: &mut Table, args: &RunArgs) -> Result<Outputs> {
     let path = args.output.clone().or(table.path("path")?).unwrap_or_else(|| "-".into());
     // The file's `format` describes the file's path, so it yields to the extension of one given as a flag.
     let flagged = args.output_format.or(args.output.as_deref().and_then(|path| Format::of(path).ok().flatten()));
-    let writer = writer(&path, flagged.or(table.get("format")?))?;
+    let mut writer = open(&path, flagged.or(table.get("format")?))?;
+    let (mut paths, others) = (vec![path], table.table_list("also")?);
+    if !others.is_empty() || table.value("when").is_some() {
+        let mut fan_out = add(FanOut::new(), writer, table)?;
+        for mut other in others {
+            let path = other.require("path").map(|path| other.beside_file(path))?;
+            fan_out = add(fan_out, open(&path, other.get("format")?)?, &mut other)?;
+            other.finish()?;
+            paths.push(path);
+        }
+        writer = Box::new(fan_out);
+    }
     let (errors, report) =
         (args.errors.clone().or(table.path("errors")?), args.report.clone().or(table.path("report")?));
     expect_extension(errors.as_deref(), "errors are written as JSON Lines", &["jsonl", "ndjson"])?;
     expect_extension(report.as_deref(), "the report is written as JSON", &["json"])?;
-    Ok(Outputs { writer, paths: vec![path], errors, report })
+    Ok(Outputs { writer, paths, errors, report, on_signal: table.get("on_signal")?.unwrap_or_default() })
 }
 
-fn writer(path: &Path, format: Option<Format>) -> Result<Box<dyn Writer>> {
+fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table) -> Result<FanOut<'static>> {
+    Ok(match condition(table, "when")? {
+        Some(when) => {
+            fan_out.to_if(writer, move |it| when.holds(when.path.get(&it.row).or(when.path.get(&it.virtuals))))
+        }
+        None => fan_out.to(writer),
+    })
+}
+
+fn open(path: &Path, format: Option<Format>) -> Result<Box<dyn Writer>> {
     let unknown =
         |extension| Error::other(format!("{}: no output format is called {extension}; set `format`", path.display()));
     let format = format.map_or_else(|| Format::of(path).map_err(unknown), |format| Ok(Some(format)))?;

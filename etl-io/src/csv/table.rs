@@ -9,6 +9,8 @@ use super::scanner::{Flaw, Scanner};
 use crate::header_search::{repeated_header, repeats};
 use crate::text::{Piece, at_line};
 
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 /// All that the workers need to know about a file.
 pub(super) struct Table {
     pub(super) source: Source,
@@ -103,18 +105,34 @@ impl Table {
     }
 
     /// Two stray quotes pair up into legal CSV. The sign is that the lines would be records on their own.
-    fn has_swallowed_rows<'a>(&self, original: &str, cells: impl Iterator<Item = &'a str>, breaks: u64) -> bool {
-        if cells.zip(&self.multiline).all(|(cell, is_meant)| *is_meant || !cell.contains(['\n', '\r'])) {
+    fn has_swallowed_rows<'a>(
+        &self,
+        original: &str,
+        cells: impl Iterator<Item = &'a str> + Clone,
+        breaks: u64,
+    ) -> bool {
+        if cells.clone().zip(&self.multiline).all(|(cell, is_meant)| *is_meant || !cell.contains(LINE_ENDS)) {
             return false;
         }
-        let separators = self.header.len() - 1 + usize::from(self.trailing_separator);
-        let is_record =
-            |line: &str| line.bytes().filter(|byte| Some(*byte) == self.dialect.separator).count() == separators;
-        let mut lines = original.split(['\n', '\r']);
+        let is_separator = |byte: &u8| Some(*byte) == self.dialect.separator;
+        let count = |text: &str| text.bytes().filter(is_separator).count();
+        // A line's other cells may be quoted and hold separators, so they are also counted without those.
+        let mut between_cells = vec![0];
+        for (index, cell) in cells.enumerate() {
+            let spans_lines = cell.contains(LINE_ENDS);
+            let mut pieces = cell.split(LINE_ENDS).map(|piece| if spans_lines { count(piece) } else { 0 });
+            let own = usize::from(index > 0) + pieces.next().unwrap_or(0);
+            between_cells.last_mut().into_iter().for_each(|line| *line += own);
+            between_cells.extend(pieces);
+        }
+        let wanted = self.header.len() - 1 + usize::from(self.trailing_separator);
+        let lines = original.split(LINE_ENDS).zip(between_cells).filter(|(line, _)| !line.is_empty());
+        let is_record: Vec<bool> =
+            lines.map(|(line, between_cells)| between_cells == wanted || count(line) == wanted).collect();
         match self.header.len() {
             1 => false,
-            2 => breaks >= 2 && lines.filter(|line| !line.is_empty()).all(is_record),
-            _ => lines.next().is_some_and(is_record) && lines.next_back().is_some_and(is_record),
+            2 => breaks >= 2 && !is_record.contains(&false),
+            _ => is_record.first() == Some(&true) && is_record.last() == Some(&true),
         }
     }
 }

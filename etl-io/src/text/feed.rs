@@ -132,7 +132,7 @@ impl Feed {
                 },
             };
             let decoded =
-                read.map_err(|error| Error::from(error).context("cannot read on")).and_then(|len| self.decode(len));
+                read.map_err(|error| Error::from(error).context("reading failed")).and_then(|len| self.decode(len));
             if let Err(error) = decoded {
                 let line = self.line + count_line_ends(self.text().as_bytes());
                 self.outcome = Some(Err(at_line(error, &self.name, line)));

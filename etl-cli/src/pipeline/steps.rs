@@ -1,0 +1,102 @@
+//! Row steps and their conditions.
+
+use std::sync::{Mutex, PoisonError};
+
+use etl_contract::{Field, Path, Result, Step, Transform, Value};
+use etl_default::Registry;
+use etl_default::row_steps::{self, Level};
+
+use super::Table;
+
+/// The list under the key `steps`.
+pub(super) fn steps(table: &mut Table, registry: &Registry) -> Result<Vec<Step>> {
+    let read = |mut table: Table| {
+        let (step, when) = (step(&mut table, registry)?, condition(&mut table, "when")?);
+        table.finish()?;
+        let step = step.ok_or_else(|| table.own_error("this step does nothing"))?;
+        Ok(match when {
+            Some(when) => step.when(move |row| when.holds(when.path.get(row))),
+            None => step,
+        })
+    };
+    table.table_list("steps")?.into_iter().map(read).collect()
+}
+
+fn step(table: &mut Table, registry: &Registry) -> Result<Option<Step>> {
+    let mut steps = Vec::new();
+    steps.extend(table.get("header")?.filter(|is_on| *is_on).map(|_: bool| row_steps::header()));
+    steps.extend(table.get("skip_first")?.map(row_steps::skip_first));
+    steps.extend(table.get("stop_after")?.map(row_steps::stop_after));
+    steps.extend(table.get("explode")?.map(row_steps::explode));
+    steps.extend(table.value("null_to").cloned().map(row_steps::null_to));
+    for (key, wanted) in [("keep", true), ("drop", false)] {
+        steps.extend(
+            condition(table, key)?.map(|test| Step::filter(move |row| test.holds(test.path.get(row)) == wanted)),
+        );
+    }
+    for (key, make) in [("move", row_steps::move_value as fn(&str, &str) -> Step), ("copy", row_steps::copy_value)] {
+        if let Some(from) = table.get(key)? {
+            steps.push(make(from, table.require("to")?));
+        }
+    }
+    if let Some(message) = table.get("log")? {
+        steps.push(row_steps::log(table.parse("level")?.unwrap_or(Level::Info), message));
+    }
+    if let Some(path) = table.get("convert")? {
+        steps.push(convert(path, table, registry)?);
+    }
+    if steps.len() > 1 {
+        Err(table.own_error("a step does one thing; give each its own table"))
+    } else {
+        Ok(steps.pop())
+    }
+}
+
+/// Runs a list of a field's steps on the value at a path.
+fn convert(path: &str, table: &mut Table, registry: &Registry) -> Result<Step> {
+    let list = table.value("steps").cloned().ok_or_else(|| table.own_error("`convert` needs `steps`"))?;
+    let (field, registry) = (Field::json(path).option("steps", list), registry.clone());
+    let first = registry.prepare_steps(&field).map_err(|error| table.error("steps", error))?;
+    // A prepared transform serves one thread at a time, so each borrows one and puts it back.
+    let idle = Mutex::new(vec![first]);
+    Ok(Step::value(path, move |value| {
+        let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = lock().pop();
+        let mut transform = spare.map_or_else(|| registry.prepare_steps(&field), Ok)?;
+        let converted = if value.is_null() { Ok(Value::Null) } else { transform.apply_to(value.clone()) };
+        lock().push(transform);
+        converted.map(|converted| *value = converted)
+    }))
+}
+
+/// A test of one value. Values are compared as their text, so that it means the same before and after the fields.
+pub(super) struct Condition {
+    pub(super) path: Path,
+    /// `None` stands for null.
+    allowed: Vec<Option<String>>,
+    is_negated: bool,
+}
+
+impl Condition {
+    pub(super) fn holds(&self, value: Option<&Value>) -> bool {
+        self.allowed.contains(&value.filter(|value| !value.is_null()).map(Value::to_string)) != self.is_negated
+    }
+}
+
+pub(super) fn condition(parent: &mut Table, key: &'static str) -> Result<Option<Condition>> {
+    let mut table = parent.table(key)?;
+    if table.is_absent() {
+        return Ok(None);
+    }
+    let (field, not) = (table.get::<&str>("field")?, table.get("not")?.unwrap_or(false));
+    let tests = (table.value("equals"), table.value("one_of"), table.get::<bool>("is_null")?);
+    table.finish()?;
+    let (allowed, is_negated) = match tests {
+        (Some(value), None, None) => (vec![Some(value.to_string())], not),
+        (None, Some(Value::List(values)), None) => (values.iter().map(|value| Some(value.to_string())).collect(), not),
+        (None, None, Some(is_null)) => (vec![None], not == is_null),
+        _ => return Err(table.own_error("expected one of `equals`, `one_of` (a list) and `is_null`")),
+    };
+    let path = field.ok_or_else(|| table.own_error("a condition needs `field`"))?.into();
+    Ok(Some(Condition { path, allowed, is_negated }))
+}
