@@ -16,6 +16,7 @@ use crate::args::RunArgs;
 use document::{Document, Table};
 pub(crate) use output::OnSignal;
 use output::Outputs;
+use steps::Known;
 
 /// How deeply pipelines may aggregate pipelines. Only one that includes itself goes deeper.
 const MAX_NESTING: usize = 16;
@@ -43,14 +44,17 @@ impl Pipeline {
 
         let mut registry = Registry::default();
         let builder = with_cache(cache, base.clone())?.registry(|own| registry = own.clone());
-        let builder = steps::steps(&mut input, &registry)?.into_iter().fold(builder, Builder::input_step);
-        let builder = steps::steps(&mut output, &registry)?.into_iter().fold(builder, Builder::step);
+        let builder =
+            steps::steps(&mut input, &registry, &mut Known::default())?.into_iter().fold(builder, Builder::input_step);
+        let fields = fields.tables()?.into_iter().map(field).collect::<Result<Vec<_>>>()?;
+        let is_closed = !fields.is_empty() && output.get("keep_undeclared")? != Some(true);
+        let mut known = Known(is_closed.then(|| fields.iter().map(|field| field.target().into()).collect()));
+        let builder = steps::steps(&mut output, &registry, &mut known)?.into_iter().fold(builder, Builder::step);
         let builder = output::configure(&mut output, args, input::configure(&mut input, builder)?)?;
-        let (files, outputs) = (input::Files::read(&mut input)?, output::outputs(&mut output, args)?);
+        let (files, outputs) = (input::Files::read(&mut input)?, output::outputs(&mut output, args, &known)?);
         input.finish()?;
         output.finish()?;
-        let builder = builder.fields(fields.tables()?.into_iter().map(field).collect::<Result<Vec<_>>>()?);
-        let engine = builder.build().map_err(|failure| document.locate_setup_error(failure.error))?;
+        let engine = builder.fields(fields).build().map_err(|failure| document.locate_setup_error(failure.error))?;
 
         let mut read = vec![args.pipeline.clone()];
         let datasets = files.datasets(&args.inputs, args.input_format, &mut read);

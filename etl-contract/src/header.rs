@@ -68,7 +68,10 @@ impl Header {
     pub fn index_of(&self, name: &str) -> Option<usize> {
         let Shared { names, index, .. } = self.0.as_deref()?;
         if names.len() <= SCAN_LIMIT {
-            return names.iter().position(|candidate| candidate == name);
+            // Length and first byte rule most names out without a call to compare the rest.
+            let is_same =
+                |other: &str| other.len() == name.len() && other.bytes().next() == name.bytes().next() && other == name;
+            return names.iter().position(|other| is_same(other));
         }
         index.get_or_init(|| names.iter().cloned().zip(0..names.len()).rev().collect()).get(name).copied()
     }

@@ -75,7 +75,7 @@ impl Columns {
         self.arranged.clear();
         self.arranged.resize(self.header.len(), Value::Null);
         for (name, value) in row.iter() {
-            let lacking = "is not in the output's header; declare the fields to fix the header";
+            let lacking = "is not in the output's header, which the fields or else the first row fixed";
             let column = self.header.index_of(name).ok_or_else(|| refuse("new_column", name, lacking))?;
             self.arranged[column].clone_from(value);
         }

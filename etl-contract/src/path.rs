@@ -76,8 +76,12 @@ impl Path {
     /// Puts a value at this path. Parents that are missing or null are made; one that holds
     /// anything else is never overwritten, but an error.
     pub fn set(&self, row: &mut Row, value: Value) -> Result<()> {
-        let blocked =
-            || Error::invalid("blocked_path", format!("there is no room for a value at {}", quoted(&self.text)));
+        let blocked = || {
+            Error::invalid(
+                "blocked_path",
+                format!("cannot put a value at {}: its parent is no object", quoted(&self.text)),
+            )
+        };
         let keys = self.keys_in(row);
         let (column, inner) = keys.split_first().filter(|_| keys.len() <= MAX_DEPTH).ok_or_else(blocked)?;
         let mut place = row.entry(column);

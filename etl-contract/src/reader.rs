@@ -56,7 +56,6 @@ pub trait Reader {
 }
 
 /// What a [`Reader`] gives.
-#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each record")]
 pub enum Next {
     /// The records that follow come from this source. Optional where there is only one.
     Source(Source),

@@ -36,7 +36,7 @@ pub struct Report {
     pub sample_errors: Vec<ReportedError>,
     /// What deserves a look but rejected nothing, each said once. At most 100, and a last one that says so.
     pub warnings: Vec<String>,
-    /// What parts of the run counted, such as cache hits.
+    /// What parts of the run counted, such as cache hits. `not_written` counts valid rows that the writer passed.
     pub counters: IndexMap<String, u64>,
     /// What the writer committed, such as paths and tables.
     pub produced: Vec<String>,

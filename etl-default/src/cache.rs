@@ -4,8 +4,9 @@ mod step;
 pub use memory::MemoryCache;
 pub(crate) use step::cached_step;
 
+use std::collections::HashMap;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use std::time::Duration;
 
@@ -53,11 +54,13 @@ pub struct Cached {
 pub(crate) struct Backing {
     pub(crate) store: Arc<dyn CacheStore>,
     pub(crate) clock: Arc<dyn Clock>,
+    /// The `transformers` of each `cache_key` that a step has used.
+    meanings: Arc<Mutex<HashMap<String, Option<Value>>>>,
 }
 
 impl Default for Backing {
     fn default() -> Self {
-        Self { store: Arc::new(MemoryCache::default()), clock: Arc::new(Timestamp::now) }
+        Self { store: Arc::new(MemoryCache::default()), clock: Arc::new(Timestamp::now), meanings: Arc::default() }
     }
 }
 
@@ -99,7 +102,8 @@ impl Cached {
         }
     }
 
-    /// Makes the key of a copy of the value, so that different spellings share an entry.
+    /// Makes the key of a copy of the value, so that different spellings share an entry. All values
+    /// with one key get the result of whichever came first, so they must mean the same.
     pub fn key_transformers(self, transformers: impl FieldTransformer + 'static) -> Self {
         Self { key_transformers: Chain::new().then(transformers), ..self }
     }

@@ -22,16 +22,14 @@ impl Presence {
         })
     }
 
-    /// The common case: there is a value, and nothing to do about it.
-    #[inline(always)]
-    pub(crate) fn leaves_alone(&self, text: &str) -> bool {
-        has_solid_ends(text) && (self.nulls.is_empty() || self.nulls.iter().all(|null| null != text))
+    pub(crate) fn lists_nulls(&self) -> bool {
+        !self.nulls.is_empty()
     }
 
     /// Trims a raw value and tests it for null. Says whether there is a value to go on with.
     #[inline]
     pub(crate) fn admit(&self, value: &mut Value) -> Result<bool> {
-        if value.as_str().is_some_and(|text| self.leaves_alone(text)) {
+        if !self.lists_nulls() && value.as_str().is_some_and(has_solid_ends) {
             return Ok(true);
         }
         if value.is_null() {
@@ -80,13 +78,13 @@ impl Presence {
     }
 
     fn is_listed(&self, value: &Value) -> bool {
-        !self.nulls.is_empty() && crate::steps::with_text(value, |text| self.nulls.iter().any(|null| null == text))
+        self.lists_nulls() && crate::steps::with_text(value, |text| self.nulls.iter().any(|null| null == text))
     }
 }
 
 /// Tells from two bytes that text is not blank and needs no trimming.
 #[inline(always)]
-fn has_solid_ends(text: &str) -> bool {
+pub(crate) fn has_solid_ends(text: &str) -> bool {
     let bytes = text.as_bytes();
     bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic)
 }

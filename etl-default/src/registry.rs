@@ -196,6 +196,7 @@ impl FieldTransformer for Registry {
         // The parser of text leaves text alone, so it need not be called for it.
         let parses_text = !is_stock || field.kind != FieldType::Text;
         let (presence, parser) = (Presence::new(field)?, parser.prepare(field)?);
-        Ok(Box::new(Whole { compute, presence, steps, parser, parses_text, checks }))
+        let is_direct = compute.is_none() && steps.0.is_empty() && !presence.lists_nulls();
+        Ok(Box::new(Whole { is_direct, compute, presence, steps, parser, parses_text, checks }))
     }
 }

@@ -51,7 +51,7 @@ where
     Any: FnMut(&Value, &mut Context) -> Result<Value> + Send,
 {
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
-        match value.as_str().and_then(&self.common) {
+        match if let Value::Text(text) = value { (self.common)(text) } else { None } {
             Some(parsed) => {
                 value.set(parsed);
                 Ok(())

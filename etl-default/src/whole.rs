@@ -1,7 +1,7 @@
 use etl_contract::{Context, Result, Transform, Value};
 
 use crate::chain::Links;
-use crate::presence::Presence;
+use crate::presence::{Presence, has_solid_ends};
 
 /// All that is done to one field's value, in order. The registry builds it.
 pub(crate) struct Whole {
@@ -10,6 +10,8 @@ pub(crate) struct Whole {
     pub(crate) steps: Links,
     pub(crate) parser: Box<dyn Transform>,
     pub(crate) parses_text: bool,
+    /// Whether text that needs no trimming goes straight to the parser.
+    pub(crate) is_direct: bool,
     pub(crate) checks: Links,
 }
 
@@ -35,17 +37,31 @@ impl Transform for Whole {
     }
 
     fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
-        let is_ready = self.compute.is_none() && self.steps.0.is_empty() && self.presence.leaves_alone(text);
-        if is_ready && self.parses_text {
+        if !self.is_direct || !has_solid_ends(text) {
+            return self.apply_copy(text, value, context);
+        }
+        if self.parses_text {
             self.parser.apply_text(text, value, context)?;
         } else {
-            value.set_text(text);
+            copy(text, value);
         }
-        if is_ready { self.check(value, context) } else { self.apply(value, context) }
+        self.check(value, context)
     }
 }
 
+/// Kept out of line, so that `apply_text` stays small.
+#[inline(never)]
+fn copy(text: &str, value: &mut Value) {
+    value.set_text(text);
+}
+
 impl Whole {
+    #[inline(never)]
+    fn apply_copy(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
+        value.set_text(text);
+        self.apply(value, context)
+    }
+
     #[inline(always)]
     fn check(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
         if !self.checks.0.is_empty() && !value.is_null() {

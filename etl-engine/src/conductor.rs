@@ -210,7 +210,8 @@ fn failure(error: Error, who: String) -> Failure {
 
 /// Outside the route an emitted row has nowhere to go, and must not vanish.
 fn refuse_rows(requests: Requests) -> Result<Requests, Failure> {
-    let reason = "only a step, or a listener to RowRead, RowTransformed or BeforeWrite, can emit rows";
+    let reason =
+        "only a step, or a listener to RowRead, RowTransformed or BeforeWrite, can emit rows; queued work cannot";
     if requests.emitted.is_empty() {
         Ok(requests)
     } else {

@@ -85,7 +85,11 @@ impl Coverage {
 
         let wanted: Vec<&str> = missing.iter().flat_map(|field| field.names()).map(String::as_str).collect();
         let lacking = missing.iter().map(|field| format!("{}there is no column {}", self.prefix, describe(field)));
-        let unread = columns.iter().filter(|_| !setup.parts.output_row_factory.keeps_undeclared()).map(|column| {
+        let is_kept = |column: &str| {
+            setup.parts.output_row_factory.keeps_undeclared()
+                && setup.fields.iter().all(|field| field.target() != column)
+        };
+        let unread = columns.iter().filter(|column| !is_kept(column)).map(|column| {
             let close = nearest_is(resolver.nearest(column, &wanted));
             format!("{}no field reads the column {}{close}", self.prefix, quoted(column))
         });

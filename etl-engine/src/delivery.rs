@@ -69,28 +69,24 @@ impl<'a, W: Writer> Delivery<'a, W> {
         self.add_plain(job.plain_before);
         self.tally.add_remarks(job)?;
         self.unflushed_since.get_or_insert_with(Instant::now);
-        let (mut must_wait, mut outcome) = (!self.unsettled.is_empty(), Ok(()));
+        let (mut must_wait, mut has_flushed, mut outcome) = (!self.unsettled.is_empty(), false, Ok(()));
         for item in job.items.iter_mut().filter(|item| item.goes_to_writer()) {
-            if !is_encoded {
+            if !is_encoded && outcome.is_ok() {
                 item.output.id = RowId(self.next_id);
                 self.next_id += 1;
                 item.answer = self.writer.write(&item.output).map_err(fails(FailureKind::Output))?;
                 self.rows_since_flush += u64::from(matches!(item.answer, Answer::Kept | Answer::Pending));
             }
-            must_wait |= matches!(item.answer, Answer::Pending);
-            if !must_wait {
-                outcome = self.accept_answer(item, conductor);
-                if outcome.is_err() {
-                    break;
-                }
-            }
+            must_wait |= matches!(item.answer, Answer::Pending) && outcome.is_ok();
             item.is_waiting = must_wait;
-            if self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get()) && !must_wait {
-                self.flush(conductor)?;
-            } else if self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get()) {
-                // The flush is announced below, once its rows have been.
-                self.flush_writer()?;
-                job.wants_flush = true;
+            if !must_wait {
+                outcome = self.accept_unless_failed(outcome, item, conductor);
+            }
+            if outcome.is_ok() && self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get())
+            {
+                // If rows are waiting, listeners hear of the flush below, after they have heard of those.
+                has_flushed = must_wait;
+                if must_wait { self.flush_writer() } else { self.flush(conductor) }?;
             }
         }
         let wants_flush = job.wants_flush;
@@ -103,16 +99,31 @@ impl<'a, W: Writer> Delivery<'a, W> {
         }
         outcome?;
         if wants_flush || (self.setup.route.writes_in_order && conductor.state.flush) {
-            self.flush(conductor)?;
-        } else if self.unsettled.len() > MAX_UNSETTLED && !is_encoded {
-            self.settle_all(conductor)?;
+            self.flush(conductor)
+        } else if has_flushed {
+            self.announce_flush(conductor)
+        } else if is_encoded {
+            Ok(())
+        } else {
+            self.bound_waiting(conductor)
         }
-        Ok(())
     }
 
-    /// Keeps the number of waiting records bounded, once a whole encoded batch has been delivered.
-    pub(crate) fn end_batch(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
+    /// Keeps the number of waiting records bounded. Not to be called in the middle of an encoded batch.
+    pub(crate) fn bound_waiting(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
         if self.unsettled.len() > MAX_UNSETTLED { self.settle_all(conductor) } else { Ok(()) }
+    }
+
+    /// An encoder has answered for a record's later rows already, and after a failure that must not show.
+    #[inline]
+    fn accept_unless_failed(
+        &mut self,
+        so_far: Result<(), Failure>,
+        item: &mut Item,
+        conductor: &mut Conductor,
+    ) -> Result<(), Failure> {
+        so_far.inspect_err(|_| item.answer = Answer::Passed)?;
+        self.accept_answer(item, conductor)
     }
 
     #[inline]
@@ -125,6 +136,9 @@ impl<'a, W: Writer> Delivery<'a, W> {
             // Refusing a row that is invalid anyway adds nothing.
             Answer::Refused(error) if item.output.is_valid() => self.refuse(&error.clone(), item, conductor),
             _ => {
+                if item.output.is_valid() {
+                    self.tally.count("not_written", 1);
+                }
                 item.answer = Answer::Passed;
                 Ok(())
             }
@@ -155,12 +169,13 @@ impl<'a, W: Writer> Delivery<'a, W> {
             self.unsettled.pop_front_if(|job| job.items.iter().all(|item| is_decided(item, &self.answers)))
         {
             self.tally.add_plain(job.plain_before);
-            let outcome = job.items.iter_mut().filter(|item| item.is_waiting).try_for_each(|item| {
+            let mut outcome = Ok(());
+            for item in job.items.iter_mut().filter(|item| item.is_waiting) {
                 if matches!(item.answer, Answer::Pending) {
                     item.answer = self.answers.remove(&item.output.id).unwrap_or_default();
                 }
-                self.accept_answer(item, conductor)
-            });
+                outcome = self.accept_unless_failed(outcome, item, conductor);
+            }
             self.tally.add_record(&job)?;
             outcome?;
         }
@@ -192,6 +207,10 @@ impl<'a, W: Writer> Delivery<'a, W> {
     pub(crate) fn flush(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
         self.flush_writer()?;
         self.expect_settled(conductor)?;
+        self.announce_flush(conductor)
+    }
+
+    fn announce_flush(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
         self.tally.flush_sinks()?;
         conductor.tell(Event::Flush, None, &self.tally.report)?;
         conductor.state.flush = false;

@@ -267,7 +267,7 @@ impl<'a, W: Writer> Flow<'a, W> {
         }
         (batch.len, batch.plain) = (0, 0);
         self.spare.push(batch);
-        self.delivery.end_batch(&mut self.conductor)
+        self.delivery.bound_waiting(&mut self.conductor)
     }
 
     /// From the end of input to the commit.

@@ -88,7 +88,7 @@ impl Job {
         &mut self,
         mut step: impl FnMut(&mut Item, &mut Requests) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut later = self.items.split_off(1).into_iter();
+        let mut later = if self.items.len() > 1 { self.items.split_off(1) } else { Vec::new() }.into_iter();
         loop {
             let mut requests = Requests::default();
             let last = self.items.len() - 1;

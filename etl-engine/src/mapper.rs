@@ -39,7 +39,7 @@ impl Mapper {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(crate) fn map(&mut self, job: &mut Job, setup: &Setup) {
         for item in &mut job.items {
             item.is_mapped = true;
@@ -115,33 +115,35 @@ impl Fields {
     /// The hottest loop of a run. Ends early, with `Ok`, at a field that needs one that failed.
     #[inline(never)]
     fn run_until_failure(&mut self, output: &mut ProcessedRow, pass: &mut Pass) -> Result<()> {
-        let (input, values) = (pass.scope.input, output.row.values_mut());
-        for (transform, plain_column) in self.transforms.iter_mut().zip(&pass.plan.plain_columns).skip(pass.index) {
-            let Some((earlier, [value, ..])) = values.split_at_mut_checked(pass.index) else { break };
-            let mut context = Context::new(&pass.scope, earlier, &output.errors, &mut output.state, pass.notes);
-            let outcome = if let Some(text) = plain_column.and_then(|column| input.text(column)) {
-                transform.apply_text(text, value, &mut context)
+        let Pass { scope, plan, setup, notes, sightings, index, is_resolving } = pass;
+        let (input, values) = (scope.input, output.row.values_mut());
+        let count = values.len().min(self.transforms.len()).min(plan.plain_columns.len());
+        let (transforms, plain_columns) = (&mut self.transforms[..count], &plan.plain_columns[..count]);
+        let (errors, state, notes) = (&output.errors[..], &mut output.state, &mut **notes);
+        for at in *index..count {
+            *index = at;
+            let (earlier, rest) = values.split_at_mut(at);
+            let (value, mut context) = (&mut rest[0], Context::new(scope, earlier, errors, state, notes));
+            if let Some(text) = plain_columns[at].and_then(|column| input.text(column)) {
+                transforms[at].apply_text(text, value, &mut context)?;
             } else {
-                pass.is_resolving = true;
-                match plain_column {
-                    Some(column) => input.read(*column, value)?,
-                    None if resolve(pass.index, pass.plan, input, value, pass.setup)?
-                        && !self.is_sighted[pass.index] =>
-                    {
-                        self.is_sighted[pass.index] = true;
-                        pass.sightings.push(Sighting::Field(pass.index));
+                *is_resolving = true;
+                match plain_columns[at] {
+                    Some(column) => input.read(column, value)?,
+                    None if resolve(at, plan, input, value, setup)? && !self.is_sighted[at] => {
+                        self.is_sighted[at] = true;
+                        sightings.push(Sighting::Field(at));
                     }
                     None => {}
                 }
-                pass.is_resolving = false;
-                transform.apply(value, &mut context)
-            };
-            if pass.scope.needed_failed_field.get() {
+                *is_resolving = false;
+                transforms[at].apply(value, &mut context)?;
+            }
+            if scope.needed_failed_field.get() {
                 return Ok(());
             }
-            outcome?;
-            pass.index += 1;
         }
+        *index = self.transforms.len();
         Ok(())
     }
 }

@@ -20,7 +20,9 @@ impl Plan {
     pub(crate) fn new(header: &Header, setup: &Setup) -> Self {
         let bound: Vec<_> = setup.fields.iter().map(|field| setup.parts.header_resolver.bind(field, header)).collect();
         let mut is_read = vec![false; header.len()];
-        for binding in bound.iter().flatten().flatten() {
+        // A column of which fields read only a part is carried through whole, or the rest would be lost.
+        let keeps = setup.parts.output_row_factory.keeps_undeclared();
+        for binding in bound.iter().flatten().flatten().filter(|binding| !keeps || binding.keys.is_empty()) {
             if let Some(is_read) = is_read.get_mut(binding.column) {
                 *is_read = true;
             }
@@ -45,13 +47,18 @@ impl Plans {
     #[inline]
     pub(crate) fn get(&mut self, header: &Header, setup: &Setup) -> &mut Plan {
         if self.known.get_index(self.last).is_none_or(|(last, _)| last != header) {
-            self.last = self.known.get_index_of(header).unwrap_or_else(|| {
-                if self.known.len() == CACHED_PLANS {
-                    self.known.clear();
-                }
-                self.known.insert_full(header.clone(), Plan::new(header, setup)).0
-            });
+            self.last = self.find_or_add(header, setup);
         }
         &mut self.known[self.last]
+    }
+
+    #[inline(never)]
+    fn find_or_add(&mut self, header: &Header, setup: &Setup) -> usize {
+        self.known.get_index_of(header).unwrap_or_else(|| {
+            if self.known.len() == CACHED_PLANS {
+                self.known.clear();
+            }
+            self.known.insert_full(header.clone(), Plan::new(header, setup)).0
+        })
     }
 }

@@ -82,7 +82,10 @@ impl<'a> Tally<'a> {
         let is_rejected = is_invalid || refused > 0;
         self.report.refused += refused;
         self.report.rejected += u64::from(is_rejected);
-        self.accepted += u64::from(job.items.iter().any(|item| !item.is_skipped && item.output.is_valid()));
+        // A row from the end of input, such as a total, is no good data unless a step has held records back.
+        let may_be_data = job.is_record || self.report.skipped > 0;
+        self.accepted +=
+            u64::from(may_be_data && job.items.iter().any(|item| !item.is_skipped && item.output.is_valid()));
         if job.is_record {
             self.report.processed += 1;
             *match (is_invalid, has_row) {
@@ -121,14 +124,18 @@ impl<'a> Tally<'a> {
         for note in notes.drain() {
             match note {
                 Note::Warning(warning) => self.warn(warning),
-                Note::Count(counter, amount) => match self.report.counters.get_mut(&*counter) {
-                    Some(total) => *total = total.saturating_add(amount),
-                    None => _ = self.report.counters.insert(counter.into(), amount),
-                },
+                Note::Count(counter, amount) => self.count(&counter, amount),
                 Note::Assumption { field, option, setting } => self.assume(field, option, setting, position)?,
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn count(&mut self, counter: &str, amount: u64) {
+        match self.report.counters.get_mut(counter) {
+            Some(total) => *total = total.saturating_add(amount),
+            None => _ = self.report.counters.insert(counter.into(), amount),
+        }
     }
 
     fn assume(

@@ -117,6 +117,7 @@ impl Worker {
     }
 }
 
+#[inline(never)]
 fn apply(step: &StatelessStep, job: &mut Job, setup: &Setup) {
     let Ok(()) = job.each_row(|item, requests| {
         if item.output.is_valid() {
@@ -129,6 +130,7 @@ fn apply(step: &StatelessStep, job: &mut Job, setup: &Setup) {
     });
 }
 
+#[inline(never)]
 fn hide_virtuals(job: &mut Job, setup: &Setup) {
     for output in job.items.iter_mut().map(|item| &mut item.output) {
         for field in setup.fields.iter().filter(|field| field.is_virtual) {

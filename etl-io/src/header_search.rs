@@ -42,8 +42,10 @@ impl HeaderRow {
 pub(crate) struct HeaderSearch<'a, T> {
     request: &'a Request,
     best: Option<Candidate<T>>,
-    /// A different line that names as many.
+    /// A different line that could as well be the header.
     rival: Option<u64>,
+    /// Each line so far, its separator, and how many of its cells are not blank.
+    full_lines: Vec<(u64, Option<u8>, usize)>,
 }
 
 pub(crate) struct Candidate<T> {
@@ -61,11 +63,18 @@ impl<T> Candidate<T> {
 
 impl<'a, T> HeaderSearch<'a, T> {
     pub(crate) fn new(request: &'a Request) -> Self {
-        Self { request, best: None, rival: None }
+        Self { request, best: None, rival: None, full_lines: Vec::new() }
     }
 
     /// Takes lines in order. One line may come in several readings, of which the widest wins a tie.
-    pub(crate) fn offer(&mut self, mut candidate: Candidate<T>) {
+    pub(crate) fn offer(&mut self, mut candidate: Candidate<T>, separator: Option<u8>) {
+        // One name alone may well be a value. It is in doubt below a line that is as full, unlike a title.
+        let width = candidate.cells.names().iter().filter(|name| !name.trim().is_empty()).count();
+        let is_as_full =
+            |(_, other, cells): &&(u64, Option<u8>, usize)| *other == separator && width > 1 && *cells >= width;
+        let fuller = self.full_lines.iter().find(is_as_full).map(|(line, ..)| *line);
+        self.full_lines.push((candidate.line, separator, width));
+
         let to_match = self.best.as_ref().map_or(1, |best| best.named);
         let Some(named) = self.request.fields_named(&candidate.cells, to_match) else { return };
         candidate.named = named;
@@ -76,7 +85,7 @@ impl<'a, T> HeaderSearch<'a, T> {
                 }
             }
             Some(best) if best.named == named && best.cells.len() >= candidate.cells.len() => {}
-            _ => (self.best, self.rival) = (Some(candidate), None),
+            _ => (self.best, self.rival) = (Some(candidate), fuller.filter(|_| named == 1)),
         }
     }
 

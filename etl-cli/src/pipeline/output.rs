@@ -10,7 +10,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::Table;
-use super::steps::condition;
+use super::steps::{Known, condition};
 use crate::args::RunArgs;
 use crate::format::Format;
 use crate::paths::is_standard;
@@ -58,17 +58,17 @@ pub(super) fn configure(table: &mut Table, args: &RunArgs, mut builder: Builder)
 }
 
 /// The keys that say where things go.
-pub(super) fn outputs(table: &mut Table, args: &RunArgs) -> Result<Outputs> {
+pub(super) fn outputs(table: &mut Table, args: &RunArgs, known: &Known) -> Result<Outputs> {
     let path = args.output.clone().or(table.path("path")?).unwrap_or_else(|| "-".into());
     // The file's `format` describes the file's path, so it yields to the extension of one given as a flag.
     let flagged = args.output_format.or(args.output.as_deref().and_then(|path| Format::of(path).ok().flatten()));
     let mut writer = open(&path, flagged.or(table.get("format")?))?;
     let (mut paths, others) = (vec![path], table.table_list("also")?);
     if !others.is_empty() || table.value("when").is_some() {
-        let mut fan_out = add(FanOut::new(), writer, table)?;
+        let mut fan_out = add(FanOut::new(), writer, table, known)?;
         for mut other in others {
             let path = other.require("path").map(|path| other.beside_file(path))?;
-            fan_out = add(fan_out, open(&path, other.get("format")?)?, &mut other)?;
+            fan_out = add(fan_out, open(&path, other.get("format")?)?, &mut other, known)?;
             other.finish()?;
             paths.push(path);
         }
@@ -81,11 +81,9 @@ pub(super) fn outputs(table: &mut Table, args: &RunArgs) -> Result<Outputs> {
     Ok(Outputs { writer, paths, errors, report, on_signal: table.get("on_signal")?.unwrap_or_default() })
 }
 
-fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table) -> Result<FanOut<'static>> {
-    Ok(match condition(table, "when")? {
-        Some(when) => {
-            fan_out.to_if(writer, move |it| when.holds(when.path.get(&it.row).or(when.path.get(&it.virtuals))))
-        }
+fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table, known: &Known) -> Result<FanOut<'static>> {
+    Ok(match condition(table, "when", known)? {
+        Some(when) => fan_out.to_if(writer, move |it| when.holds(&[&it.row, &it.virtuals])),
         None => fan_out.to(writer),
     })
 }

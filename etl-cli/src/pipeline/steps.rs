@@ -2,47 +2,78 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use etl_contract::{Field, Path, Result, Step, Transform, Value};
-use etl_default::Registry;
+use etl_contract::{Field, HeaderResolver, Path, Result, Row, Step, Transform, Value};
 use etl_default::row_steps::{self, Level};
+use etl_default::{LooseHeaders, Registry, suggest};
 
 use super::Table;
 
+/// The columns that rows have at this point, where the file says. A misspelt one would otherwise do nothing.
+#[derive(Default)]
+pub(super) struct Known(pub(super) Option<Vec<String>>);
+
+impl Known {
+    /// The path under `key`, which must start at a column that there is.
+    fn path<'a>(&self, table: &mut Table<'a>, key: &'static str) -> Result<Option<&'a str>> {
+        let path: Option<&str> = table.get(key)?;
+        let (Some(text), Some(columns)) = (path, &self.0) else { return Ok(path) };
+        let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
+        if Path::from(text)
+            .keys()
+            .first()
+            .is_none_or(|first| columns.contains(&text) || columns.contains(&first.as_str()))
+        {
+            return Ok(path);
+        }
+        Err(table.error(key, format!("the output has no column `{text}`; {}", suggest(text, &columns))))
+    }
+
+    fn add(&mut self, path: &str) {
+        match Path::from(path).keys().first() {
+            Some(first) => self.0.iter_mut().for_each(|columns| columns.push(first.to_string())),
+            None => self.0 = None,
+        }
+    }
+}
+
 /// The list under the key `steps`.
-pub(super) fn steps(table: &mut Table, registry: &Registry) -> Result<Vec<Step>> {
+pub(super) fn steps(table: &mut Table, registry: &Registry, known: &mut Known) -> Result<Vec<Step>> {
     let read = |mut table: Table| {
-        let (step, when) = (step(&mut table, registry)?, condition(&mut table, "when")?);
+        let (when, step) = (condition(&mut table, "when", known)?, step(&mut table, registry, known)?);
         table.finish()?;
         let step = step.ok_or_else(|| table.own_error("this step does nothing"))?;
         Ok(match when {
-            Some(when) => step.when(move |row| when.holds(when.path.get(row))),
+            Some(when) => step.when(move |row| when.holds(&[row])),
             None => step,
         })
     };
     table.table_list("steps")?.into_iter().map(read).collect()
 }
 
-fn step(table: &mut Table, registry: &Registry) -> Result<Option<Step>> {
+fn step(table: &mut Table, registry: &Registry, known: &mut Known) -> Result<Option<Step>> {
     let mut steps = Vec::new();
-    steps.extend(table.get("header")?.filter(|is_on| *is_on).map(|_: bool| row_steps::header()));
+    if table.get("header")?.unwrap_or(false) {
+        known.0 = None;
+        steps.push(row_steps::header());
+    }
     steps.extend(table.get("skip_first")?.map(row_steps::skip_first));
     steps.extend(table.get("stop_after")?.map(row_steps::stop_after));
-    steps.extend(table.get("explode")?.map(row_steps::explode));
+    steps.extend(known.path(table, "explode")?.map(row_steps::explode));
     steps.extend(table.value("null_to").cloned().map(row_steps::null_to));
     for (key, wanted) in [("keep", true), ("drop", false)] {
-        steps.extend(
-            condition(table, key)?.map(|test| Step::filter(move |row| test.holds(test.path.get(row)) == wanted)),
-        );
+        steps.extend(condition(table, key, known)?.map(|test| Step::filter(move |row| test.holds(&[row]) == wanted)));
     }
     for (key, make) in [("move", row_steps::move_value as fn(&str, &str) -> Step), ("copy", row_steps::copy_value)] {
-        if let Some(from) = table.get(key)? {
-            steps.push(make(from, table.require("to")?));
+        if let Some(from) = known.path(table, key)? {
+            let to = table.require("to")?;
+            known.add(to);
+            steps.push(make(from, to));
         }
     }
     if let Some(message) = table.get("log")? {
         steps.push(row_steps::log(table.parse("level")?.unwrap_or(Level::Info), message));
     }
-    if let Some(path) = table.get("convert")? {
+    if let Some(path) = known.path(table, "convert")? {
         steps.push(convert(path, table, registry)?);
     }
     if steps.len() > 1 {
@@ -71,24 +102,28 @@ fn convert(path: &str, table: &mut Table, registry: &Registry) -> Result<Step> {
 
 /// A test of one value. Values are compared as their text, so that it means the same before and after the fields.
 pub(super) struct Condition {
-    pub(super) path: Path,
+    path: Path,
     /// `None` stands for null.
     allowed: Vec<Option<String>>,
     is_negated: bool,
 }
 
 impl Condition {
-    pub(super) fn holds(&self, value: Option<&Value>) -> bool {
+    /// Tests the first of `rows` that has the value. Like a field, it finds its column in any letter case.
+    pub(super) fn holds(&self, rows: &[&Row]) -> bool {
+        let column = |row: &Row| LooseHeaders.resolve(&self.path.to_string(), row.header()).ok().flatten();
+        let exact = rows.iter().find_map(|row| self.path.get(row));
+        let value = exact.or_else(|| rows.iter().find_map(|row| row.values().get(column(row)?)));
         self.allowed.contains(&value.filter(|value| !value.is_null()).map(Value::to_string)) != self.is_negated
     }
 }
 
-pub(super) fn condition(parent: &mut Table, key: &'static str) -> Result<Option<Condition>> {
+pub(super) fn condition(parent: &mut Table, key: &'static str, known: &Known) -> Result<Option<Condition>> {
     let mut table = parent.table(key)?;
     if table.is_absent() {
         return Ok(None);
     }
-    let (field, not) = (table.get::<&str>("field")?, table.get("not")?.unwrap_or(false));
+    let (field, not) = (known.path(&mut table, "field")?, table.get("not")?.unwrap_or(false));
     let tests = (table.value("equals"), table.value("one_of"), table.get::<bool>("is_null")?);
     table.finish()?;
     let (allowed, is_negated) = match tests {

@@ -25,6 +25,16 @@ pub(crate) fn cached_step(
     let wrong = |error: Error| field.bad_option("steps", error.context("`cached`"));
     let options: Options = argument.deserialize().map_err(wrong)?;
     let ttl = options.ttl.map_or(Ok(Ttl::None), str::parse).map_err(|error| wrong(error.into()))?;
+    let meaning = argument.child("transformers").cloned();
+    let known = backing
+        .meanings
+        .lock()
+        .map(|mut known| known.entry(options.cache_key.into()).or_insert(meaning.clone()).clone());
+    if known.is_ok_and(|known| known != meaning) {
+        return Err(wrong(Error::other(
+            "other `transformers` have the same `cache_key`, and would share their results",
+        )));
+    }
     let steps = |list| registry.steps(field, argument.child(list)).map(Box::new);
     Ok(Lookup::boxed(options.cache_key, steps("transformers")?, steps("key_transformers")?, ttl, backing))
 }

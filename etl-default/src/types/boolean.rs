@@ -10,6 +10,7 @@ impl FieldTransformer for BooleanType {
     fn prepare(&self, _: &Field) -> Result<Box<dyn Transform>> {
         let expected = || Error::invalid("not_boolean", "expected true/false, yes/no, y/n, t/f or 1/0");
         Ok(parser(
+            #[inline(always)]
             |text| read(text).map(Into::into),
             move |value, _| {
                 let truth = value

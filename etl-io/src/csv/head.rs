@@ -69,7 +69,7 @@ pub(super) fn find(
         }
         for reading in readings.iter().filter(|reading| reading.flaw.is_none() && !row.is_absent()) {
             let Head { dialect, line, cells, start, next } = &reading.head;
-            search.offer(Candidate::new(*line, cells.clone(), (*dialect, *start, *next)));
+            search.offer(Candidate::new(*line, cells.clone(), (*dialect, *start, *next)), dialect.separator);
         }
         first.get_or_insert(readings);
         is_over = search.is_over() || *row != HeaderRow::Search;

@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Time the aggregator beside the same join in Polars, CSV to CSV, and check its answer.
+
+    aggregate.py ETL [--rows N] [--runs N]
+"""
+import argparse
+import random
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import polars as pl
+from compare import scratch_folder, timed
+
+PIPELINE = 'aggregate = { index = ["email"], columns = ["id", "email", "name", "twitter"] }'
+
+
+def write_inputs(work: Path, rows: int, shuffle: bool) -> list[Path]:
+    rng = random.Random(1)
+    tables = {
+        "id,email,name": [f"{n},user{n}@shop{n % 90}.example,Name {rng.randrange(10**6)}" for n in range(rows)],
+        "email,twitter": [f"user{n}@shop{n % 90}.example,@u{rng.randrange(10**8)}" for n in range(rows)],
+    }
+    paths = [work / "people.csv", work / "accounts.csv"]
+    for path, (header, lines) in zip(paths, tables.items(), strict=True):
+        if shuffle:
+            rng.shuffle(lines)
+        path.write_text("\n".join([header, *lines, ""]))
+    return paths
+
+
+def with_polars(inputs: list[Path], out: Path) -> float:
+    start = time.perf_counter()
+    people, accounts = (pl.scan_csv(path, infer_schema=False) for path in inputs)
+    people.join(accounts, on="email").sink_csv(out)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("etl", type=Path)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--runs", type=int, default=5)
+    args = parser.parse_args()
+
+    for shuffle in [True, False]:
+        with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:
+            work = Path(folder)
+            pipeline, ours, theirs = work / "merge.toml", work / "etl.csv", work / "polars.csv"
+            pipeline.write_text(PIPELINE)
+            inputs = write_inputs(work, args.rows, shuffle)
+            command = [args.etl.resolve(), "run", pipeline, *inputs, "--output", ours]
+            runs = [(*timed(command, work, 0)[:2], with_polars(inputs, theirs)) for _ in range(args.runs)]
+            if sorted(ours.read_text().splitlines()) != sorted(theirs.read_text().splitlines()):
+                sys.exit("wrong answer: the rows differ from those of Polars")
+        etl, memory, polars = (statistics.median(figures) for figures in zip(*runs, strict=True))
+        print(f"{'shuffled' if shuffle else 'same order':12}etl {etl:.2f} s, {memory:.0f} MiB; polars {polars:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
