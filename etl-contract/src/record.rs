@@ -86,7 +86,8 @@ impl Record {
     pub fn text(&self, column: usize) -> Option<&str> {
         match self.cells.get(column) {
             _ if !self.bad_cells.is_empty() => None,
-            Some(cell) => self.text.get(cell.clone()).filter(|text| !text.is_empty()),
+            Some(cell) if cell.start >= cell.end => None,
+            Some(cell) => self.text.get(cell.clone()),
             None => self.row.values.get(column).filter(|_| self.cells.is_empty())?.as_str(),
         }
     }

@@ -25,12 +25,12 @@ pub trait Transform: Send {
     /// Changes `value`, or refuses it with an error.
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()>;
 
-    /// The fast half: does what `apply` would if `value` were `text`, and overwrites `value`. A
-    /// parser overrides it to read the input in place, with no copy.
+    /// The fast half, for the common case: overwrites `value` with what `apply` would make of `text`,
+    /// which is read in place. If it says `false` instead, as it must where the result is null or an
+    /// error, `apply` is called as usual.
     #[inline]
-    fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
-        value.set_text(text);
-        self.apply(value, context)
+    fn try_text(&mut self, _text: &str, _value: &mut Value) -> bool {
+        false
     }
 
     /// Transforms one value that belongs to no row.
@@ -107,8 +107,8 @@ impl Transform for Box<dyn Transform> {
     }
 
     #[inline]
-    fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
-        (**self).apply_text(text, value, context)
+    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
+        (**self).try_text(text, value)
     }
 }
 

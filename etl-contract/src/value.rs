@@ -130,16 +130,15 @@ impl Value {
     /// Orders two values of one type, or two numbers. `None` if they have no order.
     #[inline(always)]
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
-        if let (Self::Integer(a), Self::Integer(b)) = (self, other) {
-            Some(a.cmp(b))
-        } else {
-            self.compare_others(other)
+        match (self, other) {
+            (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(b)),
+            (Self::Float(a), Self::Float(b)) => a.partial_cmp(b),
+            _ => self.compare_others(other),
         }
     }
 
     fn compare_others(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
-            (Self::Float(a), Self::Float(b)) => a.partial_cmp(b),
             (Self::Float(a), b) => a.partial_cmp(&b.as_decimal()?.to_f64()?),
             (a, Self::Float(b)) => a.as_decimal()?.to_f64()?.partial_cmp(b),
             (Self::Boolean(a), Self::Boolean(b)) => Some(a.cmp(b)),

@@ -5,19 +5,82 @@ mod length;
 mod one_of;
 mod pattern;
 
-pub use bounds::Bounds;
-pub use length::Length;
-pub use one_of::OneOf;
-pub use pattern::Pattern;
+use etl_contract::{Context, Error, Field, FieldTransformer, Result, Transform, Value};
 
-use etl_contract::{Field, FieldTransformer};
+use crate::chain::Links;
 
-use crate::Chain;
+macro_rules! checks {
+    ($($(#[$doc:meta])* $check:ident: $($option:literal => $test:path),+;)+) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug)]
+            pub struct $check;
 
-pub(crate) fn stock() -> Chain {
-    Chain::new().then(Bounds).then(Length).then(Pattern).then(OneOf)
+            impl FieldTransformer for $check {
+                fn supports(&self, field: &Field) -> bool {
+                    self.options().into_iter().any(|option| field.options.contains_key(option))
+                }
+
+                fn options(&self) -> Vec<&str> {
+                    vec![$($option),+]
+                }
+
+                fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
+                    let tests = tests(field, &[$(($option, $test)),+])?;
+                    Ok(Box::new(Links(tests.into_iter().map(|test| Box::new(test) as _).collect())))
+                }
+            }
+        )+
+
+        const ALL: &[(&str, Prepare)] = &[$($(($option, $test)),+),+];
+    };
 }
 
-fn is_set(check: &impl FieldTransformer, field: &Field) -> bool {
-    check.options().into_iter().any(|option| field.options.contains_key(option))
+checks! {
+    /// `min` and `max`, both inclusive, for numbers, dates and times.
+    Bounds: "min" => bounds::min, "max" => bounds::max;
+    /// `min_length` and `max_length`: the characters of text (Unicode scalar values), or the items of a list.
+    Length: "min_length" => length::min, "max_length" => length::max;
+    /// `pattern`: a regular expression, in the regex crate's syntax, that the whole value must match.
+    Pattern: "pattern" => pattern::test;
+    /// `one_of`: the list of values that are allowed. Text must match exactly.
+    OneOf: "one_of" => one_of::test;
+}
+
+type Prepare = fn(&Field) -> Result<Test>;
+
+pub(crate) fn options() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|(option, _)| *option)
+}
+
+pub(crate) fn stock(field: &Field) -> Result<Vec<Test>> {
+    tests(field, ALL)
+}
+
+fn tests(field: &Field, known: &[(&str, Prepare)]) -> Result<Vec<Test>> {
+    known.iter().filter(|(option, _)| field.options.contains_key(*option)).map(|(_, prepare)| prepare(field)).collect()
+}
+
+/// What one option demands of a value.
+pub(crate) struct Test {
+    holds: Box<dyn Fn(&Value) -> bool + Send>,
+    error: Error,
+}
+
+impl Test {
+    fn new(error: impl Into<Error>, holds: impl Fn(&Value) -> bool + Send + 'static) -> Self {
+        Self { holds: Box::new(holds), error: error.into() }
+    }
+
+    #[inline]
+    pub(crate) fn holds(&self, value: &Value) -> bool {
+        (self.holds)(value)
+    }
+}
+
+impl Transform for Test {
+    #[inline]
+    fn apply(&mut self, value: &mut Value, _: &mut Context) -> Result<()> {
+        if self.holds(value) { Ok(()) } else { Err(self.error.clone()) }
+    }
 }

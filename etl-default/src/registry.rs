@@ -39,7 +39,7 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        let (steps, checks) = (steps::stock(), checks::stock());
+        let (steps, checks) = (steps::stock(), Chain::new());
         Self {
             types: Vec::new(),
             steps,
@@ -118,8 +118,9 @@ impl Registry {
 
     fn check_claims(&self, field: &Field, parser: &dyn FieldTransformer) -> Result<()> {
         // `multiline` is for readers, which have no say here.
-        let mut known = vec!["type", "from", "default", "required", "to", "virtual", "steps", "multiline"];
-        known.extend(Presence::OPTIONS.into_iter().chain(parser.options()).chain(self.checks.options()));
+        let mut known: Vec<&str> = vec!["type", "from", "default", "required", "to", "virtual", "steps", "multiline"];
+        known.extend(Presence::OPTIONS.into_iter().chain(checks::options()).map(|option| -> &str { option }));
+        known.extend(parser.options().into_iter().chain(self.checks.options()));
         known.extend(self.attached.get(&field.name).into_iter().flat_map(Chain::options));
         known.extend(self.computed.get(&field.name).into_iter().flat_map(|computed| computed.options()));
         field.get::<bool>("multiline")?;
@@ -177,11 +178,11 @@ impl FieldTransformer for Registry {
         let (is_stock, parser) =
             (own.is_none(), own.or(types::stock(&field.kind)).ok_or_else(|| self.unknown_type(field))?);
         self.check_claims(field, parser)?;
-        let mut checks = Links::default();
-        let attached = self.attached.get(&field.name);
-        for chain in attached.into_iter().chain([&self.checks]) {
-            checks.0.extend(chain.links(field)?.0);
-        }
+        let mut typed = Links(vec![parser.prepare(field)?]);
+        typed
+            .0
+            .extend(self.attached.get(&field.name).map(|chain| chain.links(field)).transpose()?.unwrap_or_default().0);
+        let (tests, own_checks) = (checks::stock(field)?, self.checks.links(field)?);
         let steps = self.steps(field, field.options.get("steps"))?;
 
         // The user's own code may need a row, so only a default that meets none is tried now.
@@ -193,10 +194,6 @@ impl FieldTransformer for Registry {
             tried.map_err(|error| field.bad_option("default", error))?;
         }
         let compute = self.computed.get(&field.name).map(|computed| computed.prepare(field)).transpose()?;
-        // The parser of text leaves text alone, so it need not be called for it.
-        let parses_text = !is_stock || field.kind != FieldType::Text;
-        let (presence, parser) = (Presence::new(field)?, parser.prepare(field)?);
-        let is_direct = compute.is_none() && steps.0.is_empty() && !presence.lists_nulls();
-        Ok(Box::new(Whole { is_direct, compute, presence, steps, parser, parses_text, checks }))
+        Ok(Whole { compute, presence: Presence::new(field)?, steps, typed, tests, own_checks }.boxed())
     }
 }

@@ -34,40 +34,18 @@ fn parser(
     Box::new(Parser { common, any })
 }
 
-impl<Common, Any> Parser<Common, Any>
-where
-    Any: FnMut(&Value, &mut Context) -> Result<Value>,
-{
-    #[inline(never)]
-    fn read_any(&mut self, text: Option<&str>, value: &mut Value, context: &mut Context) -> Result<()> {
-        text.into_iter().for_each(|text| value.set_text(text));
-        (self.any)(value, context).map(|parsed| value.set(parsed))
-    }
-}
-
 impl<Common, Any> Transform for Parser<Common, Any>
 where
     Common: Fn(&str) -> Option<Value> + Send,
     Any: FnMut(&Value, &mut Context) -> Result<Value> + Send,
 {
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
-        match if let Value::Text(text) = value { (self.common)(text) } else { None } {
-            Some(parsed) => {
-                value.set(parsed);
-                Ok(())
-            }
-            None => self.read_any(None, value, context),
-        }
+        let common = if let Value::Text(text) = value { (self.common)(text) } else { None };
+        common.map_or_else(|| (self.any)(value, context), Ok).map(|parsed| value.set(parsed))
     }
 
-    fn apply_text(&mut self, text: &str, value: &mut Value, context: &mut Context) -> Result<()> {
-        match (self.common)(text) {
-            Some(parsed) => {
-                value.set(parsed);
-                Ok(())
-            }
-            None => self.read_any(Some(text), value, context),
-        }
+    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
+        (self.common)(text).map(|parsed| value.set(parsed)).is_some()
     }
 }
 

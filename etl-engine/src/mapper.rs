@@ -112,40 +112,60 @@ impl Fields {
         }
     }
 
-    /// The hottest loop of a run. Ends early, with `Ok`, at a field that needs one that failed.
-    #[inline(never)]
+    /// Ends early, with `Ok`, at a field that needs one that failed.
+    #[inline]
     fn run_until_failure(&mut self, output: &mut ProcessedRow, pass: &mut Pass) -> Result<()> {
-        let Pass { scope, plan, setup, notes, sightings, index, is_resolving } = pass;
-        let (input, values) = (scope.input, output.row.values_mut());
-        let count = values.len().min(self.transforms.len()).min(plan.plain_columns.len());
-        let (transforms, plain_columns) = (&mut self.transforms[..count], &plan.plain_columns[..count]);
-        let (errors, state, notes) = (&output.errors[..], &mut output.state, &mut **notes);
-        for at in *index..count {
-            *index = at;
-            let (earlier, rest) = values.split_at_mut(at);
-            let (value, mut context) = (&mut rest[0], Context::new(scope, earlier, errors, state, notes));
-            if let Some(text) = plain_columns[at].and_then(|column| input.text(column)) {
-                transforms[at].apply_text(text, value, &mut context)?;
-            } else {
-                *is_resolving = true;
-                match plain_columns[at] {
-                    Some(column) => input.read(column, value)?,
-                    None if resolve(at, plan, input, value, setup)? && !self.is_sighted[at] => {
-                        self.is_sighted[at] = true;
-                        sightings.push(Sighting::Field(at));
-                    }
-                    None => {}
-                }
-                *is_resolving = false;
-                transforms[at].apply(value, &mut context)?;
-            }
-            if scope.needed_failed_field.get() {
+        loop {
+            let from = pass.index;
+            let (transforms, columns) = (&mut self.transforms[from..], &pass.plan.plain_columns[from..]);
+            if run_common(transforms, columns, pass.scope.input, &mut output.row.values_mut()[from..], &mut pass.index)
+            {
                 return Ok(());
             }
+            self.run_one(output, pass)?;
+            if pass.scope.needed_failed_field.get() {
+                return Ok(());
+            }
+            pass.index += 1;
         }
-        *index = self.transforms.len();
-        Ok(())
     }
+
+    #[inline]
+    fn run_one(&mut self, output: &mut ProcessedRow, pass: &mut Pass) -> Result<()> {
+        let (index, input) = (pass.index, pass.scope.input);
+        let (earlier, rest) = output.row.values_mut().split_at_mut(index);
+        let value = &mut rest[0];
+        pass.is_resolving = true;
+        match pass.plan.plain_columns[index] {
+            Some(column) => input.read(column, value)?,
+            None if resolve(index, pass.plan, input, value, pass.setup)? && !self.is_sighted[index] => {
+                self.is_sighted[index] = true;
+                pass.sightings.push(Sighting::Field(index));
+            }
+            None => {}
+        }
+        pass.is_resolving = false;
+        self.transforms[index]
+            .apply(value, &mut Context::new(&pass.scope, earlier, &output.errors, &mut output.state, pass.notes))
+    }
+}
+
+/// The hottest loop of a run. Counts the fields that take their fast half in `done`, and says whether all did.
+#[inline(never)]
+fn run_common(
+    transforms: &mut [Box<dyn Transform>],
+    columns: &[Option<usize>],
+    input: &Record,
+    values: &mut [Value],
+    done: &mut usize,
+) -> bool {
+    for ((transform, column), value) in transforms.iter_mut().zip(columns).zip(values) {
+        if !column.and_then(|column| input.text(column)).is_some_and(|text| transform.try_text(text, value)) {
+            return false;
+        }
+        *done += 1;
+    }
+    true
 }
 
 /// Asks the resolver for a field's raw value, and says whether that came from a column.

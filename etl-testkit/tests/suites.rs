@@ -88,14 +88,14 @@ impl Transform for HalvesDisagree {
         Ok(())
     }
 
-    fn apply_text(&mut self, text: &str, value: &mut Value, _: &mut Context) -> Result<()> {
+    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
         value.set_text(text.trim());
-        Ok(())
+        true
     }
 }
 
 #[test]
-#[should_panic(expected = "apply_text must do what its apply does")]
+#[should_panic(expected = "try_text must do what its apply does")]
 fn a_transformer_whose_fast_half_differs() {
     conformance::transformer(HalvesDisagree, &Field::text("t"), &[]);
 }

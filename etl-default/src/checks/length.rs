@@ -1,39 +1,26 @@
-use etl_contract::{Field, FieldTransformer, KnownError, Result, Transform, Value, prepared};
+use etl_contract::{Field, FieldType, KnownError, Result, Value};
 
+use super::Test;
 use crate::steps::with_text;
 
-/// `min_length` and `max_length`: the characters of text (Unicode scalar values), or the items of a list.
-#[derive(Clone, Copy, Debug)]
-pub struct Length;
-
-impl FieldTransformer for Length {
-    fn supports(&self, field: &Field) -> bool {
-        super::is_set(self, field)
+pub(super) fn min(field: &Field) -> Result<Test> {
+    let min = field.get("min_length")?.unwrap_or(0);
+    if field.get("max_length")?.is_some_and(|max: usize| max < min) {
+        return Err(field.bad_option("min_length", "it is above `max_length`"));
     }
+    Ok(Test::new(error(field, "min_length", "at least", min), move |value| length(value) >= min))
+}
 
-    fn options(&self) -> Vec<&str> {
-        vec!["min_length", "max_length"]
-    }
+pub(super) fn max(field: &Field) -> Result<Test> {
+    let max = field.get("max_length")?.unwrap_or(usize::MAX);
+    Ok(Test::new(error(field, "max_length", "at most", max), move |value| length(value) <= max))
+}
 
-    fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
-        let min = field.get("min_length")?.unwrap_or(0);
-        let max = field.get("max_length")?.unwrap_or(usize::MAX);
-        if min > max {
-            return Err(field.bad_option("min_length", "it is above `max_length`"));
-        }
-        Ok(prepared(move |value, _| {
-            let (length, unit) = match &*value {
-                Value::List(items) => (items.len(), "items"),
-                other => (with_text(other, |text| text.chars().count()), "characters"),
-            };
-            let (option, words, limit) = match length {
-                _ if length < min => ("min_length", "at least", min),
-                _ if length > max => ("max_length", "at most", max),
-                _ => return Ok(()),
-            };
-            Err(KnownError::invalid(option, format!("expected {words} {limit} {unit}"))
-                .with_param(option, limit)
-                .into())
-        }))
-    }
+fn length(value: &Value) -> usize {
+    if let Value::List(items) = value { items.len() } else { with_text(value, |text| text.chars().count()) }
+}
+
+fn error(field: &Field, option: &'static str, words: &str, limit: usize) -> KnownError {
+    let unit = if field.kind == FieldType::Json { "items or characters" } else { "characters" };
+    KnownError::invalid(option, format!("expected {words} {limit} {unit}")).with_param(option, limit)
 }

@@ -1,47 +1,32 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use etl_contract::{Error, Field, FieldTransformer, KnownError, Result, Text, Transform, Value, prepared};
+use etl_contract::{Error, Field, KnownError, Result, Text, Value};
+use foldhash::fast::RandomState;
 
+use super::Test;
 use crate::types::literal;
 
 /// Up to this many values are scanned, and listed in the error. More are hashed, and counted.
 const FEW: usize = 20;
 
-/// `one_of`: the list of values that are allowed. Text must match exactly.
-#[derive(Clone, Copy, Debug)]
-pub struct OneOf;
-
-impl FieldTransformer for OneOf {
-    fn supports(&self, field: &Field) -> bool {
-        super::is_set(self, field)
-    }
-
-    fn options(&self) -> Vec<&str> {
-        vec!["one_of"]
-    }
-
-    fn prepare(&self, field: &Field) -> Result<Box<dyn Transform>> {
-        let allowed: Vec<Value> = match field.options.get("one_of") {
-            Some(Value::List(given)) if !given.is_empty() => {
-                given.iter().map(|value| literal(field, "one_of", value)).collect::<Result<_>>()?
-            }
-            _ => return Err(field.bad_option("one_of", "expected a list of at least one value")),
-        };
-        let error = refusal(&allowed);
-        let texts: HashSet<Text, foldhash::fast::RandomState> =
-            allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
-        let short: Vec<u64> = texts.iter().filter_map(|text| packed(text)).collect();
-        Ok(prepared(move |value, _| {
-            let is_allowed = match value.as_str() {
-                Some(text) => packed(text)
-                    .filter(|_| short.len() <= FEW)
-                    .map_or_else(|| texts.contains(text), |text| short.contains(&text)),
-                None => allowed.iter().any(|one| one == value || one.compare(value) == Some(Ordering::Equal)),
-            };
-            if is_allowed { Ok(()) } else { Err(error.clone()) }
-        }))
-    }
+pub(super) fn test(field: &Field) -> Result<Test> {
+    let allowed: Vec<Value> = match field.options.get("one_of") {
+        Some(Value::List(given)) if !given.is_empty() => {
+            given.iter().map(|value| literal(field, "one_of", value)).collect::<Result<_>>()?
+        }
+        _ => return Err(field.bad_option("one_of", "expected a list of at least one value")),
+    };
+    let texts: HashSet<Text, RandomState> = allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
+    let short: Vec<u64> = texts.iter().filter_map(|text| packed(text)).collect();
+    Ok(Test::new(refusal(&allowed), move |value| match value.as_str() {
+        // With no early exit, there is no branch for the processor to guess wrong.
+        Some(text) => match packed(text).filter(|_| short.len() <= FEW) {
+            Some(text) => short.iter().fold(false, |is_found, one| is_found | (*one == text)),
+            None => texts.contains(text),
+        },
+        None => allowed.iter().any(|one| one == value || one.compare(value) == Some(Ordering::Equal)),
+    }))
 }
 
 /// A short text as one number, which is compared much faster than it is hashed.

@@ -13,4 +13,9 @@ impl Transform for TextType {
         }
         Ok(())
     }
+
+    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
+        value.set_text(text);
+        true
+    }
 }
