@@ -72,7 +72,7 @@ pub use row::Row;
 pub use row_step::RowStep;
 pub use source::{Hints, Position, Source};
 pub use step::{StatelessStep, Step};
-pub use transformer::{FieldTransformer, Transform, prepared};
+pub use transformer::{FieldTransformer, TextCell, Transform, prepared};
 pub use value::{Map, Text, Value};
 pub use value_resolver::FieldValueResolver;
 pub use writer::{Answer, Encoder, ProcessedRow, RowId, Writer};

@@ -81,14 +81,22 @@ impl Record {
         self.read(self.header().index_of(name)?, &mut value).ok().map(|()| value)
     }
 
-    /// A column's text, without a copy. `None` if it holds anything else, or if any cell is bad.
+    /// A column's text without a copy, and `""` for null. `None` for any other value, empty text
+    /// included, and if any cell is bad.
     #[inline(always)]
     pub fn text(&self, column: usize) -> Option<&str> {
         match self.cells.get(column) {
             _ if !self.bad_cells.is_empty() => None,
-            Some(cell) if cell.start >= cell.end => None,
             Some(cell) => self.text.get(cell.clone()),
-            None => self.row.values.get(column).filter(|_| self.cells.is_empty())?.as_str(),
+            None => self.text_of_value(column),
+        }
+    }
+
+    #[inline(never)]
+    fn text_of_value(&self, column: usize) -> Option<&str> {
+        match self.row.values.get(column).filter(|_| self.cells.is_empty())? {
+            Value::Null => Some(""),
+            other => other.as_str().filter(|text| !text.is_empty()),
         }
     }
 

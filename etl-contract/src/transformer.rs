@@ -25,12 +25,13 @@ pub trait Transform: Send {
     /// Changes `value`, or refuses it with an error.
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()>;
 
-    /// The fast half, for the common case: overwrites `value` with what `apply` would make of `text`,
-    /// which is read in place. If it says `false` instead, as it must where the result is null or an
-    /// error, `apply` is called as usual.
+    /// The fast half: takes one field's cells from a few dozen rows, and reads their text in place.
+    ///
+    /// For each it either overwrites the value with what `apply` would make of it, or declines, and
+    /// `apply` is called as usual. Working down a column keeps the processor's guesses right.
     #[inline]
-    fn try_text(&mut self, _text: &str, _value: &mut Value) -> bool {
-        false
+    fn try_cells(&mut self, cells: &mut [TextCell]) {
+        cells.iter_mut().for_each(|cell| cell.is_declined = true);
     }
 
     /// Transforms one value that belongs to no row.
@@ -42,6 +43,17 @@ pub trait Transform: Send {
         Context::detached(|context| self.apply(&mut value, context))?;
         Ok(value)
     }
+}
+
+/// One cell, for [`Transform::try_cells`].
+#[derive(Debug)]
+pub struct TextCell<'a> {
+    /// The input's text. Empty stands for null.
+    pub text: &'a str,
+    /// Where the result goes. It holds what an earlier row left.
+    pub value: &'a mut Value,
+    /// Whether it is left to [`Transform::apply`]. It arrives as `false`.
+    pub is_declined: bool,
 }
 
 /// Makes the [`Transform`] for a field: a type's parser, a step or a check.
@@ -107,8 +119,8 @@ impl Transform for Box<dyn Transform> {
     }
 
     #[inline]
-    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
-        (**self).try_text(text, value)
+    fn try_cells(&mut self, cells: &mut [TextCell]) {
+        (**self).try_cells(cells);
     }
 }
 

@@ -5,7 +5,7 @@ mod length;
 mod one_of;
 mod pattern;
 
-use etl_contract::{Context, Error, Field, FieldTransformer, Result, Transform, Value};
+use etl_contract::{Context, Error, Field, FieldTransformer, Result, TextCell, Transform, Value};
 
 use crate::chain::Links;
 
@@ -63,24 +63,41 @@ fn tests(field: &Field, known: &[(&str, Prepare)]) -> Result<Vec<Test>> {
 
 /// What one option demands of a value.
 pub(crate) struct Test {
-    holds: Box<dyn Fn(&Value) -> bool + Send>,
+    demand: Box<dyn Demand>,
     error: Error,
+}
+
+trait Demand: Send {
+    fn holds(&self, value: &Value) -> bool;
+
+    /// Provided, so that each demand gets a loop of its own with `holds` inlined.
+    fn decline_failures(&self, cells: &mut [TextCell]) {
+        for cell in cells {
+            cell.is_declined = cell.is_declined || !self.holds(cell.value);
+        }
+    }
+}
+
+impl<F: Fn(&Value) -> bool + Send> Demand for F {
+    #[inline(always)]
+    fn holds(&self, value: &Value) -> bool {
+        self(value)
+    }
 }
 
 impl Test {
     fn new(error: impl Into<Error>, holds: impl Fn(&Value) -> bool + Send + 'static) -> Self {
-        Self { holds: Box::new(holds), error: error.into() }
+        Self { demand: Box::new(holds), error: error.into() }
     }
 
-    #[inline]
-    pub(crate) fn holds(&self, value: &Value) -> bool {
-        (self.holds)(value)
+    pub(crate) fn decline_failures(&self, cells: &mut [TextCell]) {
+        self.demand.decline_failures(cells);
     }
 }
 
 impl Transform for Test {
     #[inline]
     fn apply(&mut self, value: &mut Value, _: &mut Context) -> Result<()> {
-        if self.holds(value) { Ok(()) } else { Err(self.error.clone()) }
+        if self.demand.holds(value) { Ok(()) } else { Err(self.error.clone()) }
     }
 }

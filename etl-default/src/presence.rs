@@ -1,4 +1,4 @@
-use etl_contract::{Error, Field, FieldType, Result, Text, Value};
+use etl_contract::{Error, Field, FieldType, Result, Text, TextCell, Value};
 
 /// Decides whether a field has a value: trimming, nulls, the default and `required`.
 pub(crate) struct Presence {
@@ -22,14 +22,23 @@ impl Presence {
         })
     }
 
-    pub(crate) fn lists_nulls(&self) -> bool {
-        !self.nulls.is_empty()
+    /// The fast half: settles the nulls that may stay null, and declines all else that needs its attention.
+    #[inline]
+    pub(crate) fn admit_cells(&self, cells: &mut [TextCell]) {
+        let takes_null = self.default.is_none() && !self.required;
+        for cell in cells.iter_mut().filter(|cell| !has_solid_ends(cell.text)) {
+            cell.is_declined = !(takes_null && cell.text.is_empty());
+            cell.value.set(Value::Null);
+        }
+        for null in &self.nulls {
+            cells.iter_mut().for_each(|cell| cell.is_declined |= null == cell.text);
+        }
     }
 
     /// Trims a raw value and tests it for null. Says whether there is a value to go on with.
     #[inline]
     pub(crate) fn admit(&self, value: &mut Value) -> Result<bool> {
-        if !self.lists_nulls() && value.as_str().is_some_and(has_solid_ends) {
+        if self.nulls.is_empty() && value.as_str().is_some_and(has_solid_ends) {
             return Ok(true);
         }
         if value.is_null() {
@@ -78,7 +87,7 @@ impl Presence {
     }
 
     fn is_listed(&self, value: &Value) -> bool {
-        self.lists_nulls() && crate::steps::with_text(value, |text| self.nulls.iter().any(|null| null == text))
+        !self.nulls.is_empty() && crate::steps::with_text(value, |text| self.nulls.iter().any(|null| null == text))
     }
 }
 

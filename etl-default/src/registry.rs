@@ -194,6 +194,7 @@ impl FieldTransformer for Registry {
             tried.map_err(|error| field.bad_option("default", error))?;
         }
         let compute = self.computed.get(&field.name).map(|computed| computed.prepare(field)).transpose()?;
-        Ok(Whole { compute, presence: Presence::new(field)?, steps, typed, tests, own_checks }.boxed())
+        let is_text = is_stock && field.kind == FieldType::Text;
+        Ok(Box::new(Whole { compute, presence: Presence::new(field)?, steps, typed, tests, own_checks, is_text }))
     }
 }

@@ -13,7 +13,7 @@ pub use text::{Lowercase, Slugify, Trim, Uppercase};
 
 use std::sync::Arc;
 
-use etl_contract::{Field, FieldTransformer, Result, Text, Value};
+use etl_contract::{Field, FieldTransformer, Result, Text, TextCell, Value};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -37,6 +37,21 @@ pub(crate) fn with_text<T>(value: &Value, read: impl FnOnce(&str) -> T) -> T {
     match value {
         Value::Text(text) => read(text),
         other => read(&other.to_string()),
+    }
+}
+
+/// The fast half of what changes text, and nothing else.
+#[inline]
+pub(crate) fn edit_cells(cells: &mut [TextCell], edit: impl Fn(&mut Text)) {
+    for cell in cells {
+        if cell.text.is_empty() {
+            cell.is_declined = true;
+            continue;
+        }
+        cell.value.set_text(cell.text);
+        if let Value::Text(text) = cell.value {
+            edit(text);
+        }
     }
 }
 

@@ -17,7 +17,7 @@ pub use json::JsonType;
 pub use temporal::TemporalType;
 pub use text::TextType;
 
-use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, Transform, Value};
+use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, TextCell, Transform, Value};
 
 /// A type's parser in two halves.
 struct Parser<Common, Any> {
@@ -44,8 +44,13 @@ where
         common.map_or_else(|| (self.any)(value, context), Ok).map(|parsed| value.set(parsed))
     }
 
-    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
-        (self.common)(text).map(|parsed| value.set(parsed)).is_some()
+    fn try_cells(&mut self, cells: &mut [TextCell]) {
+        for cell in cells {
+            match (self.common)(cell.text) {
+                Some(parsed) => cell.value.set(parsed),
+                None => cell.is_declined = true,
+            }
+        }
     }
 }
 

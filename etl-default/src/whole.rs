@@ -1,4 +1,4 @@
-use etl_contract::{Context, Result, Transform, Value};
+use etl_contract::{Context, Result, TextCell, Transform, Value};
 
 use crate::chain::Links;
 use crate::checks::Test;
@@ -13,17 +13,8 @@ pub(crate) struct Whole {
     pub(crate) typed: Links,
     pub(crate) tests: Vec<Test>,
     pub(crate) own_checks: Links,
-}
-
-impl Whole {
-    pub(crate) fn boxed(self) -> Box<dyn Transform> {
-        let has_extras = self.compute.is_some() || self.typed.0.len() > 1 || !self.own_checks.0.is_empty();
-        if has_extras || self.presence.lists_nulls() || !self.steps.0.is_empty() {
-            Box::new(self)
-        } else {
-            Box::new(Direct(self))
-        }
-    }
+    /// Whether the parser is ours for text, and so leaves text alone.
+    pub(crate) is_text: bool,
 }
 
 impl Transform for Whole {
@@ -47,28 +38,21 @@ impl Transform for Whole {
         }
         self.presence.require(value.is_null())
     }
-}
 
-/// A field that has nothing but its parser and stock checks, and so can read text in place.
-struct Direct(Whole);
-
-impl Transform for Direct {
-    fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
-        self.0.apply(value, context)
-    }
-
-    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
-        let ([parser], true) = (&mut self.0.typed.0[..], has_solid_ends(text)) else { return false };
-        // A tail call, for the many fields with no checks.
-        if self.0.tests.is_empty() {
-            parser.try_text(text, value)
-        } else {
-            parse_and_test(parser, &self.0.tests, text, value)
+    /// Only the first part can read the input in place, so no other may have anything to change.
+    fn try_cells(&mut self, cells: &mut [TextCell]) {
+        let first = match (&mut self.steps.0[..], &mut self.typed.0[..]) {
+            _ if self.compute.is_some() || !self.own_checks.0.is_empty() => None,
+            ([], [parser]) => Some(parser),
+            ([step], [_]) if self.is_text => Some(step),
+            _ => None,
+        };
+        let Some(first) = first else { return cells.iter_mut().for_each(|cell| cell.is_declined = true) };
+        first.try_cells(cells);
+        self.tests.iter().for_each(|test| test.decline_failures(cells));
+        if !self.steps.0.is_empty() {
+            cells.iter_mut().for_each(|cell| cell.is_declined |= !cell.value.as_str().is_some_and(has_solid_ends));
         }
+        self.presence.admit_cells(cells);
     }
-}
-
-#[inline(never)]
-fn parse_and_test(parser: &mut Box<dyn Transform>, tests: &[Test], text: &str, value: &mut Value) -> bool {
-    parser.try_text(text, value) && tests.iter().all(|test| test.holds(value))
 }

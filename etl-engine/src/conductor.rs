@@ -66,7 +66,7 @@ impl<'a> Conductor<'a> {
                     self.call(index, Moment { event: Some(event), error: None, report: None }, item, requests)
                 })?,
                 Task::Errors => job.items.iter_mut().try_for_each(|item| self.announce_errors(item))?,
-                _ => worker.run(at..at + 1, job),
+                _ => worker.run(at..at + 1, std::slice::from_mut(job)),
             }
         }
         job.wants_flush = std::mem::take(&mut self.state.flush);

@@ -123,7 +123,14 @@ impl<'a, W: Writer> Flow<'a, W> {
         // Read on while there is room, so that workers never starve; but never block with rows under way.
         let has_room = self.to_order.len().max(self.to_write.len()) < self.pool.window();
         let is_ready = self.to_write.front_mut().is_some_and(Ticket::is_done);
-        if self.intake.is_open && has_room && !is_ready && (!self.is_under_way() || self.intake.is_prompt()) {
+        let can_order =
+            self.to_order.front_mut().is_some_and(Ticket::is_done) && self.to_write.len() < self.pool.window();
+        if self.intake.is_open
+            && has_room
+            && !is_ready
+            && !can_order
+            && (!self.is_under_way() || self.intake.is_prompt())
+        {
             if self.read(if self.is_under_way() { Duration::ZERO } else { wait }) {
                 return Ok(Progress::Busy);
             }

@@ -36,6 +36,8 @@ pub(crate) struct Item {
     /// Whether it failed before the fields, so that there is no row for steps to see.
     pub(crate) is_broken: bool,
     pub(crate) is_skipped: bool,
+    /// The fields that their fast halves have left to do.
+    pub(crate) declined: Vec<usize>,
     /// How many of its errors the listeners have seen.
     pub(crate) announced: usize,
     pub(crate) answer: Answer,
@@ -135,6 +137,12 @@ impl Item {
         let ProcessedRow { row, position, errors, .. } = &mut self.output;
         let row = if self.is_mapped { row } else { self.input.row_mut() };
         (row, StepContext::new(position, is_valid, errors, &setup.run_values, requests))
+    }
+
+    /// Whether there is a row for the fields to read.
+    #[inline]
+    pub(crate) fn has_input(&self) -> bool {
+        !self.is_skipped && !self.is_broken && !self.output.has_invalid_origin
     }
 
     /// Whether the writer gets it. Skipping hides no error.

@@ -41,6 +41,7 @@ mod pull;
 mod recipe;
 mod route;
 mod run;
+mod seed;
 mod setup;
 mod tally;
 mod worker;

@@ -1,14 +1,16 @@
 use etl_contract::{
-    Binding, Context, Error, Failure, Field, Header, Notes, ProcessedRow, Record, Result, Row, Scope, Site, Stage,
+    Binding, Context, Error, Failure, Field, Header, Notes, Record, Result, Row, Scope, Site, Stage, TextCell,
     Transform, Value,
 };
 
 use crate::caught;
 use crate::job::{Item, Job, Sighting};
 use crate::plan::{Plan, Plans};
+use crate::seed::Seed;
 use crate::setup::Setup;
+use crate::worker::GROUP;
 
-/// Runs the fields: makes an output row of a record. Each worker has one.
+/// Runs the fields: makes an output row of each record. Each worker has one.
 pub(crate) struct Mapper {
     plans: Plans,
     fields: Fields,
@@ -39,133 +41,136 @@ impl Mapper {
         }
     }
 
+    /// First takes the common cells down each column, then whatever is left along each row.
     #[inline(never)]
-    pub(crate) fn map(&mut self, job: &mut Job, setup: &Setup) {
-        for item in &mut job.items {
-            item.is_mapped = true;
-            if item.is_skipped || item.is_broken || item.output.has_invalid_origin {
-                item.output.row = Row::new();
-                continue;
+    pub(crate) fn map(&mut self, jobs: &mut [Job], setup: &Setup) {
+        let in_columns = jobs.len() > 1 && !setup.fields.is_empty();
+        let first_header = jobs.first().map(|job| job.items[0].input.header().clone()).filter(|_| in_columns);
+        let takes_part = |item: &Item| item.has_input() && Some(item.input.header()) == first_header.as_ref();
+        if let Some(header) = &first_header {
+            let items = jobs.iter_mut().flat_map(|job| &mut job.items).filter(|item| takes_part(item));
+            self.fields.run_columns(items, self.plans.get(header, setup));
+        }
+        for Job { items, notes, sightings, .. } in jobs {
+            for item in items {
+                if !takes_part(item) {
+                    item.declined.clear();
+                    item.declined.extend(0..setup.fields.len());
+                }
+                self.map_row(item, notes, sightings, setup);
             }
-            let plan = self.plans.get(item.input.header(), setup);
-            if plan.sighted_in.replace(self.source_number) != Some(self.source_number) {
-                job.sightings.push(Sighting::Undeclared(plan.undeclared.header.clone()));
-                let plain = plan.plain_columns.iter().enumerate().filter(|(_, column)| column.is_some());
-                job.sightings.extend(plain.map(|(index, _)| Sighting::Field(index)));
-            }
-            if let Err(error) = self.seed.fill(item, plan, setup) {
-                item.output.errors.push(setup.report(&error, item.site(Stage::Resolve)));
-                (item.output.row, item.is_broken) = (Row::new(), true);
-                continue;
-            }
-            if setup.fields.is_empty() {
-                pass_through(item, setup);
-            } else {
-                let scope = Scope {
-                    fields: &setup.fields,
-                    input: &item.input,
-                    seed: &self.seed.row,
-                    run_values: &setup.run_values,
-                    needed_failed_field: false.into(),
-                };
-                let (notes, sightings) = (&mut job.notes, &mut job.sightings);
-                self.fields.run(
-                    &mut item.output,
-                    Pass { scope, plan, setup, notes, sightings, index: 0, is_resolving: false },
-                );
-            }
-            self.seed.append_to(&mut item.output.row);
         }
     }
-}
 
-/// One row going through the fields.
-struct Pass<'a> {
-    scope: Scope<'a>,
-    plan: &'a Plan,
-    setup: &'a Setup,
-    notes: &'a mut Notes,
-    sightings: &'a mut Vec<Sighting>,
-    /// The field that is running, and whether it is still getting its raw value.
-    index: usize,
-    is_resolving: bool,
+    #[inline]
+    fn map_row(&mut self, item: &mut Item, notes: &mut Notes, sightings: &mut Vec<Sighting>, setup: &Setup) {
+        item.is_mapped = true;
+        if !item.has_input() {
+            item.output.row = Row::new();
+            return;
+        }
+        let plan = self.plans.get(item.input.header(), setup);
+        if plan.sighted_in.replace(self.source_number) != Some(self.source_number) {
+            sightings.push(Sighting::Undeclared(plan.undeclared.header.clone()));
+            let plain = plan.plain_columns.iter().enumerate().filter(|(_, column)| column.is_some());
+            sightings.extend(plain.map(|(index, _)| Sighting::Field(index)));
+        }
+        if let Err(error) = self.seed.fill(item, plan, setup) {
+            item.output.errors.push(setup.report(&error, item.site(Stage::Resolve)));
+            (item.output.row, item.is_broken) = (Row::new(), true);
+            return;
+        }
+        if setup.fields.is_empty() {
+            pass_through(item, setup);
+        } else if !item.declined.is_empty() {
+            self.fields.run_row(item, plan, &self.seed.row, notes, sightings, setup);
+        }
+        self.seed.append_to(&mut item.output.row);
+    }
 }
 
 impl Fields {
-    #[inline]
-    fn run(&mut self, output: &mut ProcessedRow, mut pass: Pass) {
-        output.row.reshape(&self.header);
-        while pass.index < self.transforms.len() {
-            let outcome = caught(|| self.run_until_failure(output, &mut pass)).flatten();
-            let Some(field) = pass.setup.fields.get(pass.index) else { break };
-            output.row.values_mut()[pass.index] = Value::Null;
-            let stage = if std::mem::take(&mut pass.is_resolving) { Stage::Resolve } else { Stage::Transform };
-            if pass.scope.needed_failed_field.take() {
+    #[inline(never)]
+    fn run_columns<'a>(&mut self, items: impl Iterator<Item = &'a mut Item>, plan: &Plan) {
+        let (mut rows, mut declined) = (Vec::with_capacity(GROUP), Vec::with_capacity(GROUP));
+        for item in items {
+            item.declined.clear();
+            rows.push((&item.input, item.output.row.reshape(&self.header)));
+            declined.push(&mut item.declined);
+        }
+        let (mut cells, mut textless) = (Vec::with_capacity(rows.len()), Vec::new());
+        for (field, (transform, column)) in self.transforms.iter_mut().zip(&plan.plain_columns).enumerate() {
+            // No record has this column, so a field that needs its resolver finds no text.
+            let column = column.unwrap_or(usize::MAX);
+            cells.clear();
+            cells.extend(rows.iter_mut().enumerate().map(|(row, (input, values))| {
+                let value;
+                (value, *values) = std::mem::take(values).split_at_mut(1);
+                let text = input.text(column).unwrap_or_else(|| {
+                    textless.push(row);
+                    ""
+                });
+                TextCell { text, value: &mut value[0], is_declined: false }
+            }));
+            if textless.len() < cells.len() && caught(|| transform.try_cells(&mut cells)).is_err() {
+                // The whole column goes the usual way, which finds the row to blame for the panic.
+                textless.extend(0..cells.len());
+            }
+            textless.drain(..).for_each(|row| cells[row].is_declined = true);
+            for (_, declined) in cells.iter().zip(&mut declined).filter(|(cell, _)| cell.is_declined) {
+                declined.push(field);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_row(
+        &mut self,
+        item: &mut Item,
+        plan: &Plan,
+        seed: &Row,
+        notes: &mut Notes,
+        sightings: &mut Vec<Sighting>,
+        setup: &Setup,
+    ) {
+        let Item { input, output, declined, .. } = item;
+        let scope = Scope {
+            fields: &setup.fields,
+            input,
+            seed,
+            run_values: &setup.run_values,
+            needed_failed_field: false.into(),
+        };
+        let values = output.row.reshape(&self.header);
+        for &index in &*declined {
+            let (field, Some((earlier, [value, ..]))) = (&setup.fields[index], values.split_at_mut_checked(index))
+            else {
+                break;
+            };
+            let mut stage = Stage::Resolve;
+            let outcome = caught(|| {
+                match plan.plain_columns[index] {
+                    Some(column) => input.read(column, value)?,
+                    None if resolve(index, plan, input, value, setup)? && !self.is_sighted[index] => {
+                        self.is_sighted[index] = true;
+                        sightings.push(Sighting::Field(index));
+                    }
+                    None => {}
+                }
+                stage = Stage::Transform;
+                self.transforms[index]
+                    .apply(value, &mut Context::new(&scope, earlier, &output.errors, &mut output.state, notes))
+            });
+            if scope.needed_failed_field.take() {
+                *value = Value::Null;
                 output.state.passed_over.push(field.name.clone());
-            } else if let Err(error) = outcome {
-                let bound = pass.plan.bound[pass.index].as_deref().unwrap_or_default();
-                output
-                    .errors
-                    .push(pass.setup.report(&error, field_site(stage, field, bound, pass.scope.input, pass.setup)));
+            } else if let Err(error) | Ok(Err(error)) = outcome {
+                *value = Value::Null;
+                let bound = plan.bound[index].as_deref().unwrap_or_default();
+                output.errors.push(setup.report(&error, field_site(stage, field, bound, input, setup)));
             }
-            pass.index += 1;
         }
     }
-
-    /// Ends early, with `Ok`, at a field that needs one that failed.
-    #[inline]
-    fn run_until_failure(&mut self, output: &mut ProcessedRow, pass: &mut Pass) -> Result<()> {
-        loop {
-            let from = pass.index;
-            let (transforms, columns) = (&mut self.transforms[from..], &pass.plan.plain_columns[from..]);
-            if run_common(transforms, columns, pass.scope.input, &mut output.row.values_mut()[from..], &mut pass.index)
-            {
-                return Ok(());
-            }
-            self.run_one(output, pass)?;
-            if pass.scope.needed_failed_field.get() {
-                return Ok(());
-            }
-            pass.index += 1;
-        }
-    }
-
-    #[inline]
-    fn run_one(&mut self, output: &mut ProcessedRow, pass: &mut Pass) -> Result<()> {
-        let (index, input) = (pass.index, pass.scope.input);
-        let (earlier, rest) = output.row.values_mut().split_at_mut(index);
-        let value = &mut rest[0];
-        pass.is_resolving = true;
-        match pass.plan.plain_columns[index] {
-            Some(column) => input.read(column, value)?,
-            None if resolve(index, pass.plan, input, value, pass.setup)? && !self.is_sighted[index] => {
-                self.is_sighted[index] = true;
-                pass.sightings.push(Sighting::Field(index));
-            }
-            None => {}
-        }
-        pass.is_resolving = false;
-        self.transforms[index]
-            .apply(value, &mut Context::new(&pass.scope, earlier, &output.errors, &mut output.state, pass.notes))
-    }
-}
-
-/// The hottest loop of a run. Counts the fields that take their fast half in `done`, and says whether all did.
-#[inline(never)]
-fn run_common(
-    transforms: &mut [Box<dyn Transform>],
-    columns: &[Option<usize>],
-    input: &Record,
-    values: &mut [Value],
-    done: &mut usize,
-) -> bool {
-    for ((transform, column), value) in transforms.iter_mut().zip(columns).zip(values) {
-        if !column.and_then(|column| input.text(column)).is_some_and(|text| transform.try_text(text, value)) {
-            return false;
-        }
-        *done += 1;
-    }
-    true
 }
 
 /// Asks the resolver for a field's raw value, and says whether that came from a column.
@@ -208,45 +213,6 @@ fn pass_through(item: &mut Item, setup: &Setup) {
             (site.stage, site.position, site.value) = (Stage::Resolve, input.position.clone(), std::mem::take(value));
             (site.field, site.column) = (name.clone(), name);
             output.errors.push(setup.report(&error, site));
-        }
-    }
-}
-
-/// What the factories put into a row before the fields run.
-#[derive(Default)]
-struct Seed {
-    row: Row,
-    /// The last headers of row and seed, what they make together, and the seed's columns in that.
-    joined: (Header, Header, Header, Vec<usize>),
-}
-
-impl Seed {
-    #[inline]
-    fn fill(&mut self, item: &mut Item, plan: &Plan, setup: &Setup) -> Result<()> {
-        if !self.row.header().is_empty() {
-            self.row.reshape(&Header::default());
-        }
-        caught(|| {
-            setup.parts.context_factory.fill(&item.input, &mut item.output.state)?;
-            setup.parts.output_row_factory.fill(&item.input, &plan.undeclared, &mut self.row)
-        })?
-    }
-
-    #[inline]
-    fn append_to(&mut self, row: &mut Row) {
-        if self.row.header().is_empty() {
-            return;
-        }
-        let (own, seeded) = (row.header(), self.row.header());
-        if (own, seeded) != (&self.joined.0, &self.joined.1) {
-            let added: Vec<usize> =
-                (0..seeded.len()).filter(|at| own.index_of(&seeded.names()[*at]).is_none()).collect();
-            let names = own.names().iter().chain(added.iter().map(|at| &seeded.names()[*at]));
-            self.joined = (own.clone(), seeded.clone(), Header::new(names.cloned()), added);
-        }
-        let (own, _, joined, added) = &self.joined;
-        for (value, at) in row.reshape(joined).iter_mut().skip(own.len()).zip(added) {
-            std::mem::swap(value, &mut self.row.values_mut()[*at]);
         }
     }
 }

@@ -68,7 +68,10 @@ impl Pool {
             }
             self.bulk_batches += 1;
         }
-        if let Some(orders) = self.orders.as_ref().filter(|_| batch.is_bulk) {
+        // Parsing alone costs less than fetching its records from another core's cache would.
+        let only_parses =
+            matches!(leg, Leg::First) && self.setup.route.ordered.start == 0 && self.setup.route.has_second_leg();
+        if let Some(orders) = self.orders.as_ref().filter(|_| batch.is_bulk && !only_parses) {
             let (reply, ticket) = mpsc::sync_channel(1);
             // If no worker is left, the reply is dropped with the order, and the ticket says so.
             let _ = orders.send((batch, leg, reply));

@@ -11,6 +11,9 @@ use crate::route::Task;
 use crate::setup::Setup;
 use crate::{caught, contained, fails};
 
+/// How many records go through the tasks together. So many stay in cache, and are enough to work down a column.
+pub(crate) const GROUP: usize = 32;
+
 /// The part of a batch's way that a worker is to do.
 #[derive(Clone, Copy)]
 pub(crate) enum Leg {
@@ -51,52 +54,63 @@ impl Worker {
         self.mapper.enter_source(number);
     }
 
-    /// Takes each record all the way while it is in cache.
+    /// Takes each group of records all the way while it is in cache.
     fn first_leg(&mut self, batch: &mut Batch) -> Result<(), Failure> {
         let (mut records, chunk) = (std::mem::take(&mut batch.records), batch.chunk.take());
-        let mut spare = std::mem::take(&mut self.spare);
-        let (tasks, mut next_id, mut outcome) = (0..self.setup.route.ordered.start, first_id(batch), Ok(()));
+        let (mut spare, tasks) = (std::mem::take(&mut self.spare), 0..self.setup.route.ordered.start);
+        let (mut next_id, mut end, mut outcome) = (first_id(batch), 0, Ok(()));
         let mut take = |record: &mut Record| {
-            if outcome.is_err() {
-                return;
-            }
-            if batch.jobs.len() == batch.len {
+            if batch.jobs.len() == end {
                 batch.jobs.push(Job::default());
             }
-            let job = &mut batch.jobs[batch.len];
-            job.begin(record, &self.setup);
-            self.run(tasks.clone(), job);
-            if let Some(encoder) = &mut batch.encoder {
-                outcome = encode(job, &mut **encoder, &mut next_id);
-                if job.is_plain() {
-                    batch.plain += 1;
-                    return;
+            batch.jobs[end].begin(record, &self.setup);
+            end += 1;
+            if end == batch.len + GROUP {
+                if outcome.is_ok() {
+                    outcome = self.finish_group(tasks.clone(), batch, batch.len..end, &mut next_id);
                 }
+                end = batch.len;
             }
-            job.plain_before = std::mem::take(&mut batch.plain);
-            batch.len += 1;
         };
         records.drain(..).for_each(|mut record| take(&mut record));
         let parsed = chunk.map_or(Ok(()), |chunk| chunk.parse(&mut spare, &mut take));
         (batch.records, self.spare) = (records, spare);
-        outcome.and(parsed.map_err(fails(FailureKind::Input)))
+        outcome?;
+        self.finish_group(tasks, batch, batch.len..end, &mut next_id)?;
+        parsed.map_err(fails(FailureKind::Input))
     }
 
     fn second_leg(&mut self, batch: &mut Batch) -> Result<(), Failure> {
         let (tasks, mut next_id) = (self.setup.route.ordered.end..self.setup.route.tasks.len(), first_id(batch));
-        // Plain jobs are counted and moved to the back, so that the calling thread never touches them.
-        for index in 0..std::mem::take(&mut batch.len) {
+        let end = std::mem::take(&mut batch.len);
+        let mut groups = (0..end).step_by(GROUP).map(|start| start..end.min(start + GROUP));
+        groups.try_for_each(|group| self.finish_group(tasks.clone(), batch, group, &mut next_id))
+    }
+
+    /// Runs `tasks` and the encoder on a group of jobs, and adds them to those that the batch has in use.
+    /// Plain ones are only counted, so that the calling thread never touches them.
+    #[inline(never)]
+    fn finish_group(
+        &mut self,
+        tasks: Range<usize>,
+        batch: &mut Batch,
+        group: Range<usize>,
+        next_id: &mut u64,
+    ) -> Result<(), Failure> {
+        self.run(tasks, &mut batch.jobs[group.clone()]);
+        for index in group {
             let job = &mut batch.jobs[index];
-            self.run(tasks.clone(), job);
             if let Some(encoder) = &mut batch.encoder {
-                encode(job, &mut **encoder, &mut next_id)?;
+                encode(job, &mut **encoder, next_id)?;
                 if job.is_plain() {
                     batch.plain += 1;
                     continue;
                 }
             }
             job.plain_before = std::mem::take(&mut batch.plain);
-            batch.jobs.swap(batch.len, index);
+            if index != batch.len {
+                batch.jobs.swap(batch.len, index);
+            }
             batch.len += 1;
         }
         Ok(())
@@ -104,13 +118,13 @@ impl Worker {
 
     /// Does those of `tasks` that need no order.
     #[inline]
-    pub(crate) fn run(&mut self, tasks: Range<usize>, job: &mut Job) {
+    pub(crate) fn run(&mut self, tasks: Range<usize>, jobs: &mut [Job]) {
         let setup = &*self.setup;
         for task in &setup.route.tasks[tasks] {
             match task {
-                Task::Fields => self.mapper.map(job, setup),
-                Task::Stateless(step) => apply(step, job, setup),
-                Task::HideVirtuals => hide_virtuals(job, setup),
+                Task::Fields => self.mapper.map(jobs, setup),
+                Task::Stateless(step) => jobs.iter_mut().for_each(|job| apply(step, job, setup)),
+                Task::HideVirtuals => jobs.iter_mut().for_each(|job| hide_virtuals(job, setup)),
                 Task::Step(_) | Task::Listener(..) | Task::Errors => {}
             }
         }

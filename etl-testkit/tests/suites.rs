@@ -88,14 +88,13 @@ impl Transform for HalvesDisagree {
         Ok(())
     }
 
-    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
-        value.set_text(text.trim());
-        true
+    fn try_cells(&mut self, cells: &mut [etl_contract::TextCell]) {
+        cells.iter_mut().for_each(|cell| cell.value.set_text(cell.text.trim()));
     }
 }
 
 #[test]
-#[should_panic(expected = "try_text must do what its apply does")]
+#[should_panic(expected = "try_cells must do what its apply does")]
 fn a_transformer_whose_fast_half_differs() {
     conformance::transformer(HalvesDisagree, &Field::text("t"), &[]);
 }

@@ -33,5 +33,9 @@ fn test(
 ) -> Result<Test> {
     let bound = bound(field, option)?;
     let error = KnownError::invalid(option, format!("expected {words} {bound}")).with_param(option, bound.clone());
-    Ok(Test::new(error, move |value| value.compare(&bound).is_some_and(&is_inside)))
+    Ok(Test::new(
+        error,
+        #[inline(always)]
+        move |value| value.compare(&bound).is_some_and(&is_inside),
+    ))
 }

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use super::Test;
 use crate::types::literal;
 
-/// Up to this many values are scanned, and listed in the error. More are hashed, and counted.
+/// Up to this many values are listed in the error. More are only counted.
 const FEW: usize = 20;
 
 pub(super) fn test(field: &Field) -> Result<Test> {
@@ -18,15 +18,19 @@ pub(super) fn test(field: &Field) -> Result<Test> {
         _ => return Err(field.bad_option("one_of", "expected a list of at least one value")),
     };
     let texts: HashSet<Text, RandomState> = allowed.iter().filter_map(Value::as_str).map(Text::from).collect();
-    let short: Vec<u64> = texts.iter().filter_map(|text| packed(text)).collect();
-    Ok(Test::new(refusal(&allowed), move |value| match value.as_str() {
-        // With no early exit, there is no branch for the processor to guess wrong.
-        Some(text) => match packed(text).filter(|_| short.len() <= FEW) {
-            Some(text) => short.iter().fold(false, |is_found, one| is_found | (*one == text)),
-            None => texts.contains(text),
+    let mut short: Vec<u64> = texts.iter().filter_map(|text| packed(text)).collect();
+    short.sort_unstable();
+    Ok(Test::new(
+        refusal(&allowed),
+        #[inline(always)]
+        move |value| match value.as_str() {
+            Some(text) => match packed(text) {
+                Some(text) => short.binary_search(&text).is_ok(),
+                None => texts.contains(text),
+            },
+            None => allowed.iter().any(|one| one == value || one.compare(value) == Some(Ordering::Equal)),
         },
-        None => allowed.iter().any(|one| one == value || one.compare(value) == Some(Ordering::Equal)),
-    }))
+    ))
 }
 
 /// A short text as one number, which is compared much faster than it is hashed.

@@ -21,7 +21,11 @@ pub(super) fn test(field: &Field) -> Result<Test> {
     let error =
         KnownError::invalid("pattern", format!("expected text that matches {pattern}")).with_param("pattern", pattern);
     if let Some(table) = Table::new(&whole) {
-        return Ok(Test::new(error, move |value| with_text(value, |text| table.matches(text))));
+        return Ok(Test::new(
+            error,
+            #[inline(always)]
+            move |value| with_text(value, |text| table.matches(text)),
+        ));
     }
     let regex = meta::Builder::new().build_from_hir(&whole).map_err(|error| invalid(&error))?;
     Ok(Test::new(error, move |value| with_text(value, |text| regex.is_match(text))))

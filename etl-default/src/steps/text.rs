@@ -1,6 +1,6 @@
-use etl_contract::{Context, Result, Text, Transform, Value};
+use etl_contract::{Context, Result, Text, TextCell, Transform, Value};
 
-use super::edit_text;
+use super::{edit_cells, edit_text};
 use crate::presence::trim;
 
 macro_rules! text_steps {
@@ -12,6 +12,10 @@ macro_rules! text_steps {
         impl Transform for $step {
             fn apply(&mut self, value: &mut Value, _: &mut Context) -> Result<()> {
                 edit_text(value, &$edit)
+            }
+
+            fn try_cells(&mut self, cells: &mut [TextCell]) {
+                edit_cells(cells, $edit);
             }
         }
     )+};

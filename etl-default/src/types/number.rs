@@ -44,19 +44,25 @@ pub(super) struct Common {
 impl Common {
     /// Gives the digits as a whole number, and how many are decimal places.
     #[inline(always)]
-    pub(super) fn read(self, text: &str) -> Option<(i64, u32)> {
+    pub(super) fn read<'a>(self, text: &'a str) -> Option<(i64, u32)> {
         let body = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
         if body.is_empty() || body.len() > 18 {
             return None;
         }
-        let (mut digits, mut places) = (0_i64, None);
-        for (index, byte) in body.iter().enumerate() {
-            match byte.wrapping_sub(b'0') {
-                digit @ 0..=9 => digits = digits * 10 + i64::from(digit),
-                _ if *byte == self.mark && places.is_none() && index > 0 => places = Some(body.len() - index - 1),
-                _ => return None,
+        let mut digits = 0_i64;
+        let mut take_digits = |mut rest: &'a [u8]| {
+            while let [digit @ b'0'..=b'9', after @ ..] = rest {
+                (digits, rest) = (digits * 10 + i64::from(digit - b'0'), after);
             }
-        }
+            rest
+        };
+        let places = match take_digits(body) {
+            [] => None,
+            [mark, fraction @ ..] if *mark == self.mark && !fraction.is_empty() && take_digits(fraction).is_empty() => {
+                Some(fraction.len())
+            }
+            _ => return None,
+        };
         let may_be_grouped = places == Some(3) && body.len() <= 7 && !self.is_declared;
         let is_negative = body.len() < text.len();
         if may_be_grouped || (is_negative && digits == 0) {

@@ -1,4 +1,6 @@
-use etl_contract::{Context, Result, Transform, Value};
+use etl_contract::{Context, Result, TextCell, Transform, Value};
+
+use crate::steps::edit_cells;
 
 /// The type `text`. A number, a boolean or a date becomes its text; a list or an object is an error.
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +16,7 @@ impl Transform for TextType {
         Ok(())
     }
 
-    fn try_text(&mut self, text: &str, value: &mut Value) -> bool {
-        value.set_text(text);
-        true
+    fn try_cells(&mut self, cells: &mut [TextCell]) {
+        edit_cells(cells, |_| {});
     }
 }

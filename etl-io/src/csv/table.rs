@@ -111,11 +111,17 @@ impl Table {
         cells: impl Iterator<Item = &'a str> + Clone,
         breaks: u64,
     ) -> bool {
+        let count = |text: &str| {
+            self.dialect.separator.map_or(0, |separator| memchr::memchr_iter(separator, text.as_bytes()).count())
+        };
+        let wanted = self.header.len() - 1 + usize::from(self.trailing_separator);
+        // Most line breaks are meant, and the last line alone shows it.
+        if original.rsplit(LINE_ENDS).next().is_some_and(|last| count(last) < wanted) {
+            return false;
+        }
         if cells.clone().zip(&self.multiline).all(|(cell, is_meant)| *is_meant || !cell.contains(LINE_ENDS)) {
             return false;
         }
-        let is_separator = |byte: &u8| Some(*byte) == self.dialect.separator;
-        let count = |text: &str| text.bytes().filter(is_separator).count();
         // A line's other cells may be quoted and hold separators, so they are also counted without those.
         let mut between_cells = vec![0];
         for (index, cell) in cells.enumerate() {
@@ -125,7 +131,6 @@ impl Table {
             between_cells.last_mut().into_iter().for_each(|line| *line += own);
             between_cells.extend(pieces);
         }
-        let wanted = self.header.len() - 1 + usize::from(self.trailing_separator);
         let lines = original.split(LINE_ENDS).zip(between_cells).filter(|(line, _)| !line.is_empty());
         let is_record: Vec<bool> =
             lines.map(|(line, between_cells)| between_cells == wanted || count(line) == wanted).collect();
