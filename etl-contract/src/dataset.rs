@@ -60,7 +60,7 @@ pub struct Request {
 impl Request {
     /// A request with the usual chunk size.
     pub fn new(fields: impl Into<Arc<[Field]>>, header_resolver: Arc<dyn HeaderResolver>) -> Self {
-        Self { fields: fields.into(), header_resolver, chunk_bytes: 256 * 1024, chunk_records: 4096 }
+        Self { fields: fields.into(), header_resolver, chunk_bytes: 512 * 1024, chunk_records: 4096 }
     }
 
     /// The fields that read a column.

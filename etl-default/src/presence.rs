@@ -28,7 +28,9 @@ impl Presence {
         let takes_null = self.default.is_none() && !self.required;
         for cell in cells.iter_mut().filter(|cell| !has_solid_ends(cell.text)) {
             cell.is_declined = !(takes_null && cell.text.is_empty());
-            cell.value.set(Value::Null);
+            if !cell.is_declined {
+                cell.value.set(Value::Null);
+            }
         }
         for null in &self.nulls {
             cells.iter_mut().for_each(|cell| cell.is_declined |= null == cell.text);

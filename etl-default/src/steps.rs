@@ -32,7 +32,7 @@ pub(crate) fn stock() -> IndexMap<String, Arc<dyn FieldTransformer>> {
 }
 
 /// Calls `read` with the value's text, which costs nothing if it is text.
-#[inline]
+#[inline(always)]
 pub(crate) fn with_text<T>(value: &Value, read: impl FnOnce(&str) -> T) -> T {
     match value {
         Value::Text(text) => read(text),

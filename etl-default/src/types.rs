@@ -27,27 +27,27 @@ struct Parser<Common, Any> {
     any: Any,
 }
 
-fn parser(
-    common: impl Fn(&str) -> Option<Value> + Send + 'static,
+fn parser<T: Into<Value>>(
+    common: impl Fn(&str) -> Option<T> + Send + 'static,
     any: impl FnMut(&Value, &mut Context) -> Result<Value> + Send + 'static,
 ) -> Box<dyn Transform> {
     Box::new(Parser { common, any })
 }
 
-impl<Common, Any> Transform for Parser<Common, Any>
+impl<T: Into<Value>, Common, Any> Transform for Parser<Common, Any>
 where
-    Common: Fn(&str) -> Option<Value> + Send,
+    Common: Fn(&str) -> Option<T> + Send,
     Any: FnMut(&Value, &mut Context) -> Result<Value> + Send,
 {
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
-        let common = if let Value::Text(text) = value { (self.common)(text) } else { None };
+        let common = if let Value::Text(text) = value { (self.common)(text).map(T::into) } else { None };
         common.map_or_else(|| (self.any)(value, context), Ok).map(|parsed| value.set(parsed))
     }
 
     fn try_cells(&mut self, cells: &mut [TextCell]) {
         for cell in cells {
             match (self.common)(cell.text) {
-                Some(parsed) => cell.value.set(parsed),
+                Some(parsed) => cell.value.set(parsed.into()),
                 None => cell.is_declined = true,
             }
         }

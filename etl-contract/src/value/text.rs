@@ -82,18 +82,20 @@ fn pair(number: i8) -> [u8; 2] {
     PAIRS[number as usize % 128]
 }
 
+#[inline(always)]
 fn write_date(date: Date, out: &mut Vec<u8>) {
     if date.year() < 0 {
-        return out.extend_from_slice(date.to_string().as_bytes());
+        return write_rare(&date, out);
     }
     let ([a, b], [c, d]) = (pair((date.year() / 100) as i8), pair((date.year() % 100) as i8));
     let ([e, f], [g, h]) = (pair(date.month()), pair(date.day()));
     out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
 }
 
+#[inline(always)]
 fn write_time(time: Time, out: &mut Vec<u8>) {
     if time.subsec_nanosecond() != 0 {
-        return out.extend_from_slice(time.to_string().as_bytes());
+        return write_rare(&time, out);
     }
     let ([a, b], [c, d], [e, f]) = (pair(time.hour()), pair(time.minute()), pair(time.second()));
     out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
@@ -103,4 +105,9 @@ fn write_datetime(moment: DateTime, out: &mut Vec<u8>) {
     write_date(moment.date(), out);
     out.push(b'T');
     write_time(moment.time(), out);
+}
+
+#[cold]
+fn write_rare(value: &dyn fmt::Display, out: &mut Vec<u8>) {
+    out.extend_from_slice(value.to_string().as_bytes());
 }

@@ -32,6 +32,7 @@ text_steps! {
     Slugify => slugify;
 }
 
+#[inline]
 fn lowercase(text: &mut Text) {
     if text.is_ascii() { text.make_ascii_lowercase() } else { *text = text.as_str().to_lowercase().into() }
 }

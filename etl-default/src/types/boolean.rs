@@ -9,16 +9,12 @@ pub struct BooleanType;
 impl FieldTransformer for BooleanType {
     fn prepare(&self, _: &Field) -> Result<Box<dyn Transform>> {
         let expected = || Error::invalid("not_boolean", "expected true/false, yes/no, y/n, t/f or 1/0");
-        Ok(parser(
-            #[inline(always)]
-            |text| read(text).map(Into::into),
-            move |value, _| {
-                let truth = value
-                    .as_bool()
-                    .or_else(|| read(&value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)));
-                Ok(truth.ok_or_else(expected)?.into())
-            },
-        ))
+        Ok(parser(read, move |value, _| {
+            let truth = value
+                .as_bool()
+                .or_else(|| read(&value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)));
+            Ok(truth.ok_or_else(expected)?.into())
+        }))
     }
 }
 

@@ -26,8 +26,8 @@ impl FieldTransformer for DecimalType {
             move |text| {
                 let (digits, places) = common.read(text)?;
                 let scale = scale.unwrap_or(places);
-                let padded = digits.checked_mul(10_i64.checked_pow(scale.checked_sub(places)?)?)?;
-                Some(Decimal::try_new(padded, scale).ok()?.into())
+                let padded = (0..scale.checked_sub(places)?).try_fold(digits, |digits, _| digits.checked_mul(10))?;
+                Decimal::try_new(padded, scale).ok()
             },
             move |value, context| match value {
                 Value::Decimal(number) if scale.is_none_or(|scale| scale == number.scale()) => Ok((*number).into()),

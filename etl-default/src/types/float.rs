@@ -24,7 +24,7 @@ impl FieldTransformer for FloatType {
                 let (digits, places) =
                     common.read(text).filter(|(digits, _)| digits.abs() < 10_i64.pow(SAFE_DIGITS))?;
                 // Both operands are exact, so the division rounds correctly.
-                Some((digits as f64 / 10_i64.pow(places) as f64).into())
+                Some(digits as f64 / 10_i64.pow(places) as f64)
             },
             move |value, context| match value {
                 Value::Float(number) if number.is_finite() => Ok((*number).into()),

@@ -20,7 +20,7 @@ impl FieldTransformer for IntegerType {
         let common = spelling.common();
         Ok(parser(
             #[inline(always)]
-            move |text| common.read(text).filter(|(_, places)| *places == 0).map(|(number, _)| number.into()),
+            move |text| common.read(text).filter(|(_, places)| *places == 0).map(|(number, _)| number),
             move |value, context| {
                 value.as_i64().map_or_else(|| spelling.read(value, context, convert), Ok).map(Value::from)
             },

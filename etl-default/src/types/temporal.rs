@@ -2,7 +2,9 @@ mod fixed;
 mod format;
 mod spelling;
 
-use etl_contract::{Date, DateTime, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value};
+use etl_contract::{
+    Context, Date, DateTime, Error, Field, FieldTransformer, FieldType, Result, Time, Transform, Value,
+};
 use jiff::tz::Offset;
 
 use super::parser;
@@ -45,26 +47,44 @@ impl FieldTransformer for TemporalType {
         let format = field.get::<&str>("format")?.map(|format| Format::new(format, kind));
         let format = format.transpose().map_err(|error| field.bad_option("format", error))?;
         let common = format.as_ref().map_or_else(|| Fixed::new(kind.iso_format()), Format::fixed);
-        let offset = (format.is_none() && matches!(kind, Kind::Timestamp)).then_some(Offset::UTC);
+        let is_iso = format.is_none();
         let read = move |text: &str| match &format {
             Some(format) => format.read(text),
             None => spelling::read(text).unwrap_or_else(|| Err(kind.expected())),
         };
         let whole = |moment: DateTime, offset| Parts { date: Some(moment.date()), time: Some(moment.time()), offset };
-        Ok(parser(
-            #[inline(always)]
-            move |text| kind.hold(Parts { offset, ..common.as_ref()?.read(text)? }).ok(),
-            move |value, _| {
-                kind.hold(match value {
-                    Value::Text(text) => read(text)?,
-                    Value::Date(date) => Parts { date: Some(*date), ..Parts::default() },
-                    Value::Time(time) => Parts { time: Some(*time), ..Parts::default() },
-                    Value::DateTime(moment) => whole(*moment, None),
-                    Value::Timestamp(instant) => whole(Offset::UTC.to_datetime(*instant), Some(Offset::UTC)),
-                    other => read(&other.to_string())?,
-                })
-            },
-        ))
+        let any = move |value: &Value, _: &mut Context| {
+            kind.hold(match value {
+                Value::Text(text) => read(text)?,
+                Value::Date(date) => Parts { date: Some(*date), ..Parts::default() },
+                Value::Time(time) => Parts { time: Some(*time), ..Parts::default() },
+                Value::DateTime(moment) => whole(*moment, None),
+                Value::Timestamp(instant) => whole(Offset::UTC.to_datetime(*instant), Some(Offset::UTC)),
+                other => read(&other.to_string())?,
+            })
+        };
+        // A fixed format has no offset, but the ISO one for timestamps ends in `Z`.
+        Ok(match (kind, common) {
+            (Kind::Date, Some(fixed)) if !fixed.has_time() => parser(
+                #[inline(always)]
+                move |text| fixed.date(&fixed.digits(text)?),
+                any,
+            ),
+            (Kind::Time, Some(fixed)) => parser(
+                #[inline(always)]
+                move |text| fixed.time(&fixed.digits(text)?),
+                any,
+            ),
+            (Kind::DateTime, Some(fixed)) => parser(
+                #[inline(always)]
+                move |text| fixed.datetime(text),
+                any,
+            ),
+            (Kind::Timestamp, Some(fixed)) if is_iso => {
+                parser(move |text| Offset::UTC.to_timestamp(fixed.datetime(text)?).ok(), any)
+            }
+            _ => parser(|_| None::<Value>, any),
+        })
     }
 }
 
@@ -89,7 +109,6 @@ impl Kind {
     }
 
     /// Makes the field's value, unless that would drop a part or make one up.
-    #[inline(always)]
     fn hold(self, Parts { date, time, offset }: Parts) -> Result<Value> {
         let time_or_midnight = time.unwrap_or(Time::midnight());
         match (self, date, offset) {

@@ -1,6 +1,4 @@
-use etl_contract::{Date, Time};
-
-use super::Parts;
+use etl_contract::{Date, DateTime, Time};
 
 const WIDEST: usize = 32;
 
@@ -50,8 +48,13 @@ impl Fixed {
         self.len
     }
 
+    pub(super) fn has_time(&self) -> bool {
+        self.clock.is_some()
+    }
+
+    /// The value of each digit by its place, if the text has this format.
     #[inline(always)]
-    pub(super) fn read(&self, text: &str) -> Option<Parts> {
+    pub(super) fn digits(&self, text: &str) -> Option<[u8; WIDEST]> {
         if text.len() != self.len {
             return None;
         }
@@ -62,18 +65,30 @@ impl Fixed {
             *digit = digit.wrapping_sub(*lowest);
             excess |= digit.saturating_sub(*leeway);
         }
-        if excess != 0 {
-            return None;
-        }
-        let pair = |at: usize| (digits[at % WIDEST] * 10 + digits[(at + 1) % WIDEST]) as i8;
-        let mut parts = Parts::default();
-        if let Some([year, month, day]) = self.date {
-            let year = i16::from(pair(year)) * 100 + i16::from(pair(year + 2));
-            parts.date = Some(Date::new(year, pair(month), pair(day)).ok()?);
-        }
-        if let Some([hour, minute]) = self.clock {
-            parts.time = Some(Time::new(pair(hour), pair(minute), self.second.map_or(0, pair), 0).ok()?);
-        }
-        Some(parts)
+        (excess == 0).then_some(digits)
     }
+
+    #[inline(always)]
+    pub(super) fn date(&self, digits: &[u8; WIDEST]) -> Option<Date> {
+        let [year, month, day] = self.date?;
+        let year = i16::from(pair(digits, year)) * 100 + i16::from(pair(digits, year + 2));
+        Date::new(year, pair(digits, month), pair(digits, day)).ok()
+    }
+
+    #[inline(always)]
+    pub(super) fn time(&self, digits: &[u8; WIDEST]) -> Option<Time> {
+        let [hour, minute] = self.clock?;
+        Time::new(pair(digits, hour), pair(digits, minute), self.second.map_or(0, |at| pair(digits, at)), 0).ok()
+    }
+
+    #[inline(always)]
+    pub(super) fn datetime(&self, text: &str) -> Option<DateTime> {
+        let digits = self.digits(text)?;
+        Some(self.date(&digits)?.to_datetime(self.time(&digits)?))
+    }
+}
+
+#[inline(always)]
+fn pair(digits: &[u8; WIDEST], at: usize) -> i8 {
+    (digits[at % WIDEST] * 10 + digits[(at + 1) % WIDEST]) as i8
 }
