@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import polars as pl
+
 from compare import scratch_folder, timed
 
 PIPELINE = 'aggregate = { index = ["email"], columns = ["id", "email", "name", "twitter"] }'

@@ -2,7 +2,7 @@ use std::any::Any;
 
 use serde::Deserialize;
 
-use crate::{Error, Layout, Position, ReportedError, Result, Row, RowState, Value};
+use crate::{Error, Hints, Layout, Position, ReportedError, Result, Row, RowState, Value};
 
 /// Where rows go. It receives every processed row, valid or not, in input order.
 ///
@@ -154,6 +154,8 @@ pub struct ProcessedRow {
     pub has_invalid_origin: bool,
     /// Where its record stands.
     pub position: Position,
+    /// How its source's text is to be read, for a later run that parses it.
+    pub hints: Hints,
     /// What its transformers left for the writer.
     pub state: RowState,
     /// What to settle it by, if the answer is [`Answer::Pending`].

@@ -62,7 +62,7 @@ impl Job {
         std::mem::swap(&mut item.input, record);
         let Position { source, line, last_line, record, .. } = &item.input.position;
         item.output.position.set(source, *line, *last_line);
-        item.output.position.record = *record;
+        (item.output.position.record, item.output.hints) = (*record, item.input.hints);
         if !item.output.errors.is_empty() {
             item.output.errors.clear();
         }
@@ -121,7 +121,7 @@ impl Item {
         }
         item.output.position = position.unwrap_or_else(|| self.output.position.clone());
         item.input.position = item.output.position.clone();
-        item.input.hints = self.input.hints;
+        (item.input.hints, item.output.hints) = (self.input.hints, self.input.hints);
         *(if item.is_mapped { &mut item.output.row } else { item.input.row_mut() }) = row;
         item
     }

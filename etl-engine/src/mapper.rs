@@ -167,6 +167,8 @@ impl Fields {
             } else if let Err(error) | Ok(Err(error)) = outcome {
                 *value = Value::Null;
                 let bound = plan.bound[index].as_deref().unwrap_or_default();
+                // Errors are large, most rows have one, and a whole batch may be kept.
+                output.errors.reserve_exact(usize::from(output.errors.is_empty()));
                 output.errors.push(setup.report(&error, field_site(stage, field, bound, input, setup)));
             }
         }

@@ -101,7 +101,7 @@ impl Reader for PipelineReader<'_> {
             }
         };
         let mut record = Record::from(processed.row);
-        record.position = processed.position;
+        (record.position, record.hints) = (processed.position, processed.hints);
         processed.errors.into_iter().for_each(|error| record.reject(error.into()));
         Ok(Next::Record(record))
     }

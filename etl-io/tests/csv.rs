@@ -187,3 +187,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn semicolons_are_remembered_through_a_pipeline_and_the_aggregator() {
+    let make = || {
+        let german = Engine::builder().build().unwrap().over(csv("id;n\n1;1.234\n"));
+        etl_default::Aggregator::new(["id"], ["x", "n"]).input(csv("id,x\n1,a\n")).input(german)
+    };
+    let (_, report) = common::read(Engine::builder().field(Field::decimal("n")), make).unwrap();
+    assert_report(&report).errors([(2, "n", "ambiguous_number")]);
+}

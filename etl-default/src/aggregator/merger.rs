@@ -98,6 +98,7 @@ impl Merger {
                 })
             }
         };
+        entry.get_mut().hints.semicolons |= record.hints.semicolons;
         let (partial, part) = (entry.get_mut(), record.row_mut());
         let outcome = Join::find(&mut self.joins, partial.row.header(), part.header(), &self.rules);
         let (is_complete, outcome) =

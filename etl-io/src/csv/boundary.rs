@@ -5,14 +5,29 @@ use crate::text::last_line_start;
 /// How many lines are tried from the back before the text is scanned from the front.
 const ATTEMPTS: usize = 16;
 
-/// The last place in `text`, which starts with a record, where another is sure to start.
-pub(super) fn last_boundary(text: &str, dialect: &Dialect) -> Option<usize> {
-    let last_line = last_line_start(text.as_bytes())?;
-    from_the_back(text.as_bytes(), last_line, dialect).or_else(|| {
-        let mut scanner = Scanner::new(text, dialect, false);
-        while scanner.next().is_some() {}
-        Some(scanner.at).filter(|at| *at > 0)
-    })
+/// Finds where records start, in one file.
+#[derive(Default)]
+pub(super) struct Boundaries {
+    /// What scanning has found out about the text ahead. See [`Scanner::doomed_until`].
+    doomed_until: usize,
+}
+
+impl Boundaries {
+    /// A place in `text`, which starts with a record, where another is sure to start: the last one,
+    /// or the first past `wanted` bytes. The text before it is taken to be cut off.
+    pub(super) fn next(&mut self, text: &str, wanted: usize, dialect: &Dialect) -> Option<usize> {
+        let last_line = last_line_start(text.as_bytes())?;
+        let quick = (text.len() <= wanted).then(|| from_the_back(text.as_bytes(), last_line, dialect)).flatten();
+        let boundary = quick.or_else(|| {
+            let mut scanner = Scanner::new(text, dialect, false);
+            scanner.doomed_until = self.doomed_until;
+            while scanner.at < wanted && scanner.next().is_some() {}
+            self.doomed_until = scanner.doomed_until;
+            Some(scanner.at).filter(|at| *at > 0)
+        })?;
+        self.doomed_until = self.doomed_until.saturating_sub(boundary);
+        Some(boundary)
+    }
 }
 
 /// This runs on the calling thread, so it avoids reading the text.

@@ -4,7 +4,7 @@ use std::time::Duration;
 use etl_contract::{Dataset, Error, Header, Next, Reader, Request, Result, Source};
 
 use super::Dialect;
-use super::boundary::last_boundary;
+use super::boundary::Boundaries;
 use super::head::{self, Found, Head, is_blank};
 use super::table::{CsvChunk, Table};
 use crate::header_search::passed_over;
@@ -119,7 +119,7 @@ impl Dataset for CsvDataset {
     fn open(&mut self, request: Request) -> Result<impl Reader> {
         let dialect = self.dialect()?;
         let cutter = Cutter::new(Feed::open(&mut self.input)?, &request);
-        Ok(CsvReader { options: self, request, dialect, cutter, table: None })
+        Ok(CsvReader { options: self, request, dialect, cutter, boundaries: Boundaries::default(), table: None })
     }
 }
 
@@ -128,6 +128,7 @@ struct CsvReader<'a> {
     request: Request,
     dialect: Dialect,
     cutter: Cutter,
+    boundaries: Boundaries,
     table: Option<Arc<Table>>,
 }
 
@@ -139,7 +140,7 @@ impl Reader for CsvReader<'_> {
             self.cutter.feed.take(if self.options.header.is_absent() { head.start } else { head.next });
             return Ok(Next::Source(self.table.insert(Arc::new(table)).source.clone()));
         };
-        Ok(match self.cutter.next(wait, |text| last_boundary(text, &table.dialect))? {
+        Ok(match self.cutter.next(wait, |text, wanted| self.boundaries.next(text, wanted, &table.dialect))? {
             Cut::Piece(piece) => Next::Chunk(Box::new(CsvChunk { table: table.clone(), piece })),
             Cut::Idle => Next::Idle,
             Cut::End => Next::End,

@@ -17,7 +17,7 @@ pub(super) struct Scanner<'a> {
     pub(super) at: usize,
     /// A quote that is open at a line end before this never closes well. Knowing that keeps a file
     /// full of stray quotes from taking quadratic time.
-    doomed_until: usize,
+    pub(super) doomed_until: usize,
     /// The last record's cells, without their quotes, counted from its start. At most one past the limit.
     pub(super) cells: Vec<Range<usize>>,
     /// Those among them that hold an escape, and whether each is quoted.

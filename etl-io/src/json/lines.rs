@@ -48,7 +48,7 @@ impl Reader for LinesReader {
         if !std::mem::replace(&mut self.is_announced, true) {
             return Ok(Next::Source(self.source.clone()));
         }
-        match self.cutter.next(wait, |text| last_line_start(text.as_bytes()))? {
+        match self.cutter.next(wait, boundary)? {
             Cut::Piece(piece) => {
                 self.has_text |= !piece.text.trim_start().is_empty();
                 Ok(Next::Chunk(Box::new(Lines { source: self.source.clone(), limits: self.cutter.feed.limits, piece })))
@@ -62,6 +62,11 @@ impl Reader for LinesReader {
     fn is_prompt(&self) -> bool {
         true
     }
+}
+
+/// The start of the last line, or of the first past `wanted` bytes.
+fn boundary(text: &str, wanted: usize) -> Option<usize> {
+    Some(last_line_start(text.as_bytes())?.min(line_end(text.as_bytes(), wanted).1))
 }
 
 struct Lines {

@@ -32,18 +32,24 @@ impl Cutter {
         Self { feed, most_bytes, most_lines, wanted: most_bytes.min(most_lines.saturating_mul(8)) }
     }
 
-    /// `boundary` gives the last place where a record is sure to start, in text that starts with one.
-    pub(crate) fn next(&mut self, mut wait: Duration, boundary: impl Fn(&str) -> Option<usize>) -> Result<Cut> {
+    /// `boundary` gives a place where a record is sure to start, in text that starts with one. It is
+    /// also told how many bytes are wanted, which the text exceeds only where no boundary came sooner.
+    pub(crate) fn next(
+        &mut self,
+        mut wait: Duration,
+        mut boundary: impl FnMut(&str, usize) -> Option<usize>,
+    ) -> Result<Cut> {
         // Room for the longest record, its line end, and the byte that tells CR from CRLF.
         let enough = self.feed.limits.max_record_bytes.saturating_add(8);
         let mut wanted = self.wanted;
         let len = loop {
             let supply = self.feed.fill(wanted, std::mem::take(&mut wait));
             let text = self.feed.text();
-            match (supply, boundary(&text[..text.floor_char_boundary(wanted)])) {
+            match (supply, boundary(&text[..text.floor_char_boundary(wanted)], self.wanted)) {
                 (Supply::End, _) if text.is_empty() => return Ok(Cut::End),
-                (Supply::End, _) => break text.len(),
+                (Supply::End, _) if text.len() <= self.wanted => break text.len(),
                 (_, Some(len)) => break len,
+                (Supply::End, None) => break text.len(),
                 (Supply::Idle, None) => return Ok(Cut::Idle),
                 (Supply::Broken, None) => self.feed.check()?,
                 (Supply::More, None) if wanted < enough => wanted = wanted.saturating_mul(2).min(enough),
