@@ -33,7 +33,7 @@ impl Setup {
         let mut request = Request::new(self.fields.clone(), self.parts.header_resolver.clone());
         if !self.route.ordered.is_empty() || self.route.writes_in_order {
             // Every row then stays in memory until its batch is through, and should stay in cache.
-            (request.chunk_bytes, request.chunk_records) = (128 * 1024, 1024);
+            (request.chunk_bytes, request.chunk_records) = (64 * 1024, 320);
         }
         if let Some(size) = self.parts.chunk_size {
             (request.chunk_bytes, request.chunk_records) = size;
