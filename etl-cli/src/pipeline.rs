@@ -57,7 +57,7 @@ impl Pipeline {
         let engine = builder.fields(fields).build().map_err(|failure| document.locate_setup_error(failure.error))?;
 
         let mut read = vec![args.pipeline.clone()];
-        let datasets = files.datasets(&args.inputs, args.input_format, &mut read);
+        let datasets = files.datasets(&args.inputs, args.input_format, &mut read)?;
         let input = if !aggregate.is_absent() {
             let load = |path: &Path| match nesting {
                 MAX_NESTING => Err(Error::other(format!("{} includes itself", path.display()))),

@@ -4,7 +4,7 @@ mod cutter;
 mod feed;
 mod writer;
 
-pub(crate) use cutter::{Cut, Cutter, Piece};
+pub(crate) use cutter::{Cut, Cutter, Piece, Window};
 pub(crate) use feed::{Feed, Supply, encoding};
 pub(crate) use writer::{RowFormat, TextWriter, forward_writer};
 

@@ -197,3 +197,16 @@ fn semicolons_are_remembered_through_a_pipeline_and_the_aggregator() {
     let (_, report) = common::read(Engine::builder().field(Field::decimal("n")), make).unwrap();
     assert_report(&report).errors([(2, "n", "ambiguous_number")]);
 }
+
+#[test]
+fn an_open_quote_does_not_make_one_chunk_of_all_that_follows() {
+    use etl_contract::{Dataset, Next, Reader, Request};
+    let mut request = Request::new([], std::sync::Arc::new(etl_default::LooseHeaders));
+    request.chunk_bytes = 100;
+    for line in ["2,y,z\n", "x\",y,\"z\n"] {
+        let mut dataset = csv(format!("a,b,c\n1,\"x\n{}", line.repeat(1000)));
+        let mut reader = dataset.open(request.clone()).unwrap();
+        let nexts = std::iter::repeat_with(|| reader.read(std::time::Duration::ZERO).unwrap());
+        assert!(nexts.take_while(|next| !matches!(next, Next::End)).count() > 50);
+    }
+}

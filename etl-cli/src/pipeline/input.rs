@@ -3,13 +3,15 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use etl_contract::{BoxDataset, Dataset, Result};
+use etl_contract::{BoxDataset, Dataset, Error, Result};
 use etl_engine::Builder;
 use etl_io::{CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits};
 
 use super::Table;
 use crate::format::Format;
 use crate::paths::{is_standard, socket_address};
+
+const NOT_TEXT: [&str; 6] = ["xlsx", "xlsm", "xls", "ods", "parquet", "zip"];
 
 /// The keys that say how values are spelt.
 pub(super) fn configure(table: &mut Table, mut builder: Builder) -> Result<Builder> {
@@ -66,16 +68,22 @@ impl Files {
         paths: &[PathBuf],
         format: Option<Format>,
         read: &mut Vec<PathBuf>,
-    ) -> Vec<BoxDataset<'static>> {
+    ) -> Result<Vec<BoxDataset<'static>>> {
         let paths = if paths.is_empty() { &self.paths } else { paths };
         read.extend_from_slice(paths);
         let dataset = |path: &PathBuf| {
-            // Delimited text goes by many extensions.
-            match format.or(self.format).or(Format::of(path).ok().flatten()).unwrap_or(Format::Csv) {
-                Format::Csv | Format::Tsv => self.csv(path).boxed(),
-                Format::Json => JsonDataset::new(self.input(path)).records(&self.records).boxed(),
-                Format::Jsonl => JsonLinesDataset::new(self.input(path)).boxed(),
-            }
+            Ok(match format.or(self.format).map_or_else(|| Format::of(path), |format| Ok(Some(format))) {
+                Ok(Some(Format::Json)) => JsonDataset::new(self.input(path)).records(&self.records).boxed(),
+                Ok(Some(Format::Jsonl)) => JsonLinesDataset::new(self.input(path)).boxed(),
+                Err(extension) if NOT_TEXT.contains(&extension.to_lowercase().as_str()) => {
+                    return Err(Error::other(format!(
+                        "{}: etl cannot read {extension} files; save it as CSV",
+                        path.display()
+                    )));
+                }
+                // Delimited text goes by many extensions.
+                _ => self.csv(path).boxed(),
+            })
         };
         paths.iter().map(dataset).collect()
     }

@@ -1,6 +1,6 @@
 use super::Dialect;
 use super::scanner::Scanner;
-use crate::text::last_line_start;
+use crate::text::{Window, last_line_start};
 
 /// How many lines are tried from the back before the text is scanned from the front.
 const ATTEMPTS: usize = 16;
@@ -15,11 +15,11 @@ pub(super) struct Boundaries {
 impl Boundaries {
     /// A place in `text`, which starts with a record, where another is sure to start: the last one,
     /// or the first past `wanted` bytes. The text before it is taken to be cut off.
-    pub(super) fn next(&mut self, text: &str, wanted: usize, dialect: &Dialect) -> Option<usize> {
+    pub(super) fn next(&mut self, Window { text, wanted, is_last }: Window, dialect: &Dialect) -> Option<usize> {
         let last_line = last_line_start(text.as_bytes())?;
         let quick = (text.len() <= wanted).then(|| from_the_back(text.as_bytes(), last_line, dialect)).flatten();
         let boundary = quick.or_else(|| {
-            let mut scanner = Scanner::new(text, dialect, false);
+            let mut scanner = Scanner::new(text, dialect, is_last);
             scanner.doomed_until = self.doomed_until;
             while scanner.at < wanted && scanner.next().is_some() {}
             self.doomed_until = scanner.doomed_until;

@@ -140,7 +140,7 @@ impl Reader for CsvReader<'_> {
             self.cutter.feed.take(if self.options.header.is_absent() { head.start } else { head.next });
             return Ok(Next::Source(self.table.insert(Arc::new(table)).source.clone()));
         };
-        Ok(match self.cutter.next(wait, |text, wanted| self.boundaries.next(text, wanted, &table.dialect))? {
+        Ok(match self.cutter.next(wait, |window| self.boundaries.next(window, &table.dialect))? {
             Cut::Piece(piece) => Next::Chunk(Box::new(CsvChunk { table: table.clone(), piece })),
             Cut::Idle => Next::Idle,
             Cut::End => Next::End,

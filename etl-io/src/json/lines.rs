@@ -3,7 +3,7 @@ use std::time::Duration;
 use etl_contract::{Chunk, Dataset, Next, Reader, Record, Request, Result, Source};
 
 use super::record::RecordParser;
-use crate::text::{Cut, Cutter, Feed, Piece, at_line, empty, last_line_start, line_end};
+use crate::text::{Cut, Cutter, Feed, Piece, Window, at_line, empty, last_line_start, line_end};
 use crate::{Input, Limits};
 
 /// Reads JSON Lines, parsed on the workers. A malformed line is one invalid row.
@@ -65,7 +65,7 @@ impl Reader for LinesReader {
 }
 
 /// The start of the last line, or of the first past `wanted` bytes.
-fn boundary(text: &str, wanted: usize) -> Option<usize> {
+fn boundary(Window { text, wanted, .. }: Window) -> Option<usize> {
     Some(last_line_start(text.as_bytes())?.min(line_end(text.as_bytes(), wanted).1))
 }
 

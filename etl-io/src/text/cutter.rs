@@ -10,6 +10,16 @@ pub(crate) struct Piece {
     pub(crate) first_line: u64,
 }
 
+/// Text that starts with a record, in which to look for the end of a piece.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a> {
+    pub(crate) text: &'a str,
+    /// How long a piece should be. The text is longer only where no record ended sooner.
+    pub(crate) wanted: usize,
+    /// Whether the input ends with it.
+    pub(crate) is_last: bool,
+}
+
 pub(crate) enum Cut {
     Piece(Piece),
     Idle,
@@ -32,12 +42,11 @@ impl Cutter {
         Self { feed, most_bytes, most_lines, wanted: most_bytes.min(most_lines.saturating_mul(8)) }
     }
 
-    /// `boundary` gives a place where a record is sure to start, in text that starts with one. It is
-    /// also told how many bytes are wanted, which the text exceeds only where no boundary came sooner.
+    /// `boundary` gives a place where a record is sure to start, if the window has one.
     pub(crate) fn next(
         &mut self,
         mut wait: Duration,
-        mut boundary: impl FnMut(&str, usize) -> Option<usize>,
+        mut boundary: impl FnMut(Window) -> Option<usize>,
     ) -> Result<Cut> {
         // Room for the longest record, its line end, and the byte that tells CR from CRLF.
         let enough = self.feed.limits.max_record_bytes.saturating_add(8);
@@ -45,7 +54,8 @@ impl Cutter {
         let len = loop {
             let supply = self.feed.fill(wanted, std::mem::take(&mut wait));
             let text = self.feed.text();
-            match (supply, boundary(&text[..text.floor_char_boundary(wanted)], self.wanted)) {
+            let (window, is_last) = (&text[..text.floor_char_boundary(wanted)], supply == Supply::End);
+            match (supply, boundary(Window { text: window, wanted: self.wanted, is_last })) {
                 (Supply::End, _) if text.is_empty() => return Ok(Cut::End),
                 (Supply::End, _) if text.len() <= self.wanted => break text.len(),
                 (_, Some(len)) => break len,
