@@ -18,7 +18,7 @@ type Shared = Arc<dyn FieldTransformer>;
 /// the parsing, and keeps the rest.
 ///
 /// ```
-/// use etl_contract::{CacheStore, Clock, Error, Field, FieldTransformer, Transform};
+/// use etl_contract::{Field, FieldTransformer, Transform};
 /// use etl_default::Registry;
 ///
 /// let field = Field::integer("qty").step_with("replace", ["pcs", ""]).max(10);
@@ -39,11 +39,10 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        let (steps, checks) = (steps::stock(), Chain::new());
         Self {
             types: Vec::new(),
-            steps,
-            checks,
+            steps: steps::stock(),
+            checks: Chain::new(),
             computed: IndexMap::new(),
             attached: IndexMap::new(),
             cache: Backing::default(),
@@ -179,9 +178,9 @@ impl FieldTransformer for Registry {
             (own.is_none(), own.or(types::stock(&field.kind)).ok_or_else(|| self.unknown_type(field))?);
         self.check_claims(field, parser)?;
         let mut typed = Links(vec![parser.prepare(field)?]);
-        typed
-            .0
-            .extend(self.attached.get(&field.name).map(|chain| chain.links(field)).transpose()?.unwrap_or_default().0);
+        if let Some(attached) = self.attached.get(&field.name) {
+            typed.0.extend(attached.links(field)?.0);
+        }
         let (tests, own_checks) = (checks::stock(field)?, self.checks.links(field)?);
         let steps = self.steps(field, field.options.get("steps"))?;
 

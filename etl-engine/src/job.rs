@@ -164,9 +164,7 @@ impl Item {
     }
 
     pub(crate) fn site(&self, stage: Stage) -> Site {
-        let mut site = Site::default();
-        (site.stage, site.position) = (stage, self.output.position.clone());
-        site
+        site_at(stage, &self.output.position)
     }
 
     /// The site of an error that may blame a field, by its name or by a path into the row.
@@ -181,4 +179,11 @@ impl Item {
         }
         site
     }
+}
+
+/// The site of a whole record, for the caller to narrow down.
+pub(crate) fn site_at(stage: Stage, position: &Position) -> Site {
+    let mut site = Site::default();
+    (site.stage, site.position) = (stage, position.clone());
+    site
 }

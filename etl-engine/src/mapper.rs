@@ -4,7 +4,7 @@ use etl_contract::{
 };
 
 use crate::caught;
-use crate::job::{Item, Job, Sighting};
+use crate::job::{Item, Job, Sighting, site_at};
 use crate::plan::{Plan, Plans};
 use crate::seed::Seed;
 use crate::setup::Setup;
@@ -167,7 +167,7 @@ impl Fields {
             } else if let Err(error) | Ok(Err(error)) = outcome {
                 *value = Value::Null;
                 let bound = plan.bound[index].as_deref().unwrap_or_default();
-                // Errors are large, most rows have one, and a whole batch may be kept.
+                // Errors are large, most invalid rows have only one, and a whole batch may be kept.
                 output.errors.reserve_exact(usize::from(output.errors.is_empty()));
                 output.errors.push(setup.report(&error, field_site(stage, field, bound, input, setup)));
             }
@@ -188,8 +188,8 @@ fn resolve(index: usize, plan: &Plan, input: &Record, value: &mut Value, setup: 
 /// The transform has overwritten the raw value, so it is read again. That keeps the good path free of copies.
 #[cold]
 fn field_site(stage: Stage, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
-    let mut site = Site::default();
-    (site.stage, site.position, site.field) = (stage, input.position.clone(), Some(field.name.clone()));
+    let mut site = site_at(stage, &input.position);
+    site.field = Some(field.name.clone());
     let resolve = |bound: &[Binding], value: &mut Value| {
         caught(|| setup.parts.value_resolver.resolve(field, bound, input, value))
     };
@@ -210,10 +210,9 @@ fn pass_through(item: &mut Item, setup: &Setup) {
     let (input, output) = (&item.input, &mut item.output);
     for (column, value) in output.row.reshape(input.header()).iter_mut().enumerate() {
         if let Err(error) = input.read(column, value) {
-            let mut site = Site::default();
+            let mut site = site_at(Stage::Resolve, &input.position);
             let name = input.header().names().get(column).map(ToString::to_string);
-            (site.stage, site.position, site.value) = (Stage::Resolve, input.position.clone(), std::mem::take(value));
-            (site.field, site.column) = (name.clone(), name);
+            (site.field, site.column, site.value) = (name.clone(), name, std::mem::take(value));
             output.errors.push(setup.report(&error, site));
         }
     }

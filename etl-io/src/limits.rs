@@ -21,6 +21,11 @@ impl Limits {
     /// The most that `max_depth` can be. Deeper values could overflow a thread's stack.
     pub const DEEPEST: usize = 512;
 
+    /// Room for the longest record, its line end, and the byte that tells CR from CRLF.
+    pub(crate) fn room_for_record(&self) -> usize {
+        self.max_record_bytes.saturating_add(8)
+    }
+
     pub(crate) fn record_too_long(&self) -> Error {
         let most = self.max_record_bytes;
         Error::invalid("too_long", format!("the record is longer than the {most} bytes that `max_record_bytes` allows"))

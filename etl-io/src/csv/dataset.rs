@@ -156,7 +156,7 @@ impl CsvReader<'_> {
     /// `None` while a stream has not sent its header.
     fn find_head(&mut self, wait: Duration) -> Result<Option<Head>> {
         let feed = &mut self.cutter.feed;
-        let enough = feed.limits.max_record_bytes.saturating_add(8);
+        let enough = feed.limits.room_for_record();
         let mut wanted = enough.min(16 * 1024);
         loop {
             let mut supply = feed.fill_patiently(wanted, wait);

@@ -178,7 +178,7 @@ impl Tokens {
     /// Doubles the text, so that trying a value again and again stays linear. Says false at the end.
     fn read_more(&mut self) -> Result<bool> {
         let had = self.0.text().len();
-        let wanted = (had * 2).min(self.0.limits.max_record_bytes.saturating_add(8)).max(had + 1);
+        let wanted = (had * 2).min(self.0.limits.room_for_record()).max(had + 1);
         while self.0.fill(wanted, Duration::from_secs(60)) == Supply::Idle {}
         if self.0.text().len() > had { Ok(true) } else { self.0.check().map(|()| false) }
     }

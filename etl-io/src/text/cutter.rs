@@ -48,8 +48,7 @@ impl Cutter {
         mut wait: Duration,
         mut boundary: impl FnMut(Window) -> Option<usize>,
     ) -> Result<Cut> {
-        // Room for the longest record, its line end, and the byte that tells CR from CRLF.
-        let enough = self.feed.limits.max_record_bytes.saturating_add(8);
+        let enough = self.feed.limits.room_for_record();
         let mut wanted = self.wanted;
         let len = loop {
             let supply = self.feed.fill(wanted, std::mem::take(&mut wait));
