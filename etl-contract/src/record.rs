@@ -92,9 +92,15 @@ impl Record {
         }
     }
 
-    #[inline(never)]
+    /// A column's value without a copy, unless the record holds its cells as [`text`](Self::text).
+    #[inline]
+    pub fn value(&self, column: usize) -> Option<&Value> {
+        self.row.values.get(column).filter(|_| self.cells.is_empty())
+    }
+
+    #[inline]
     fn text_of_value(&self, column: usize) -> Option<&str> {
-        match self.row.values.get(column).filter(|_| self.cells.is_empty())? {
+        match self.value(column)? {
             Value::Null => Some(""),
             other => other.as_str().filter(|text| !text.is_empty()),
         }
@@ -103,7 +109,7 @@ impl Record {
     /// Copies a column's value into `value`. For a bad cell, it then fails with the cell's error.
     #[inline]
     pub fn read(&self, column: usize, value: &mut Value) -> Result<()> {
-        match (self.cells.get(column), self.row.values.get(column).filter(|_| self.cells.is_empty())) {
+        match (self.cells.get(column), self.value(column)) {
             (Some(cell), _) => read_text(&self.text, cell, value),
             (None, Some(Value::Text(text))) => value.set_text(text),
             (None, held) => value.set(held.cloned().unwrap_or_default()),

@@ -1,13 +1,19 @@
 mod inputs;
+mod join;
+mod merged;
 mod merger;
+mod packed;
+mod pending;
 
 use std::time::Duration;
 
 use etl_contract::{BoxDataset, Dataset, Error, Next, Notes, Reader, Request, Result, Text};
+use indexmap::IndexSet;
 use serde::Deserialize;
 
 use inputs::{Inputs, Turn};
 use merger::Merger;
+use pending::Pending;
 
 /// Merges partial rows from several datasets into whole ones, by a key.
 ///
@@ -65,8 +71,8 @@ impl<'a> Aggregator<'a> {
         index: impl IntoIterator<Item = impl Into<Text>>,
         columns: impl IntoIterator<Item = impl Into<Text>>,
     ) -> Self {
-        let (index, columns) =
-            (index.into_iter().map(Into::into).collect(), columns.into_iter().map(Into::into).collect());
+        let index = index.into_iter().map(Into::into).collect();
+        let columns = columns.into_iter().map(Into::into).collect::<IndexSet<Text>>().into_iter().collect();
         Self {
             inputs: Vec::new(),
             rules: Rules { index, columns, incomplete: Incomplete::Strict, max_pending: 1_000_000 },
@@ -87,7 +93,7 @@ impl<'a> Aggregator<'a> {
 
     /// How many rows may wait for their other parts before the run fails. A million by default.
     pub fn max_pending(mut self, rows: usize) -> Self {
-        self.rules.max_pending = rows;
+        self.rules.max_pending = rows.min(Pending::MOST);
         self
     }
 }
@@ -122,13 +128,11 @@ impl Reader for Merging<'_> {
     fn read(&mut self, mut wait: Duration) -> Result<Next> {
         self.failure.take().map_or(Ok(()), Err)?;
         let mut is_over = false;
-        while self.merger.ready() < self.chunk_records && (self.merger.ready() == 0 || self.inputs.is_prompt()) {
-            let outcome = match self.inputs.next(if self.merger.ready() == 0 {
-                std::mem::take(&mut wait)
-            } else {
-                Duration::ZERO
-            }) {
-                Ok(Turn::Record(record)) => self.merger.add(record),
+        while self.merger.ready.len() < self.chunk_records && (self.merger.ready.len() == 0 || self.inputs.is_prompt())
+        {
+            let wait = if self.merger.ready.len() == 0 { std::mem::take(&mut wait) } else { Duration::ZERO };
+            let outcome = match self.inputs.next(wait) {
+                Ok(Turn::Records(mut records)) => self.merger.add(&mut records),
                 Ok(Turn::Idle) => break,
                 Ok(Turn::End) => self.merger.release_one().map(|has_more| is_over = !has_more),
                 Err(error) => Err(error),
@@ -138,7 +142,7 @@ impl Reader for Merging<'_> {
                 break;
             }
         }
-        match self.merger.take_ready() {
+        match self.merger.ready.take() {
             Some(chunk) => Ok(Next::Chunk(chunk)),
             None => self.failure.take().map_or(Ok(if is_over { Next::End } else { Next::Idle }), Err),
         }

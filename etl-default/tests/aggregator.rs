@@ -89,3 +89,26 @@ fn a_pipeline_brings_its_errors_and_a_broken_input_fails_the_run() {
     assert_report(&report).errors([(1, "id", "not_integer")]);
     assert!(run(people(Vec::new(), Vec::new()).input(FakeDataset::new(rows).fail_on_row(1))).is_err());
 }
+
+#[test]
+fn values_of_any_type_and_length_wait_unchanged() {
+    let awkward = |id: usize| -> Value {
+        match id % 6 {
+            0 => "".into(),
+            1 => "é".repeat(0xD800 / 2).into(),
+            2 => "x".repeat(id).into(),
+            3 => vec![id].into(),
+            4 => id.into(),
+            _ => Value::Null,
+        }
+    };
+    let part = |name: &str, step: usize| -> Vec<Row> {
+        (0..300).map(|n| n * step % 300).map(|id| row! { "id" => id, name => awkward(id + step) }).collect()
+    };
+    let merged = Aggregator::new(["id"], ["id", "a", "b", "c"]).input(part("a", 1)).input(part("b", 7));
+    let mut rows = run(merged.input(part("c", 11))).unwrap().0;
+    rows.sort_by_key(|row| row["id"].as_i64());
+    let whole =
+        |id: usize| row! { "id" => id, "a" => awkward(id + 1), "b" => awkward(id + 7), "c" => awkward(id + 11) };
+    assert!(rows == Vec::from_iter((0..300).map(whole)));
+}

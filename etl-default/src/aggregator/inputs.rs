@@ -7,8 +7,11 @@ use super::Rules;
 /// While every input is idle, the first is waited on for this long before the others are asked again.
 const POLL: Duration = Duration::from_millis(5);
 
+/// How many turns are taken at once.
+const ROUNDS: usize = 32;
+
 pub(super) enum Turn<'a> {
-    Record(&'a mut Record),
+    Records(Vec<&'a mut Record>),
     Idle,
     End,
 }
@@ -63,17 +66,28 @@ impl<'a> Inputs<'a> {
             match self.open[self.turn]
                 .advance(if is_last_try { wait.min(POLL) } else { Duration::ZERO }, &mut self.notes)?
             {
-                Some(true) => {
-                    let input = &mut self.open[self.turn];
-                    (self.turn, input.next) = (self.turn + 1, input.next + 1);
-                    return Ok(Turn::Record(&mut input.records[input.next - 1]));
-                }
+                Some(true) => return Ok(Turn::Records(self.take_turns())),
                 Some(false) if is_last_try => return Ok(Turn::Idle),
                 Some(false) => (self.turn, idle) = (self.turn + 1, idle + 1),
                 None => (_, idle) = (self.open.remove(self.turn), 0),
             }
         }
         Ok(Turn::End)
+    }
+
+    /// The records that are next in turn, up to the first that has yet to be read.
+    fn take_turns(&mut self) -> Vec<&mut Record> {
+        let (count, first) = (self.open.len(), self.turn);
+        let mut unread = Vec::from_iter(
+            self.open.iter_mut().map(|input| (input.records[input.next..input.len].iter_mut(), &mut input.next)),
+        );
+        let mut records = Vec::with_capacity(ROUNDS * count);
+        records.extend((0..count).cycle().skip(first).take(ROUNDS * count).map_while(|turn| {
+            let (records, next) = &mut unread[turn];
+            records.next().inspect(|_| **next += 1)
+        }));
+        self.turn += records.len();
+        records
     }
 }
 
