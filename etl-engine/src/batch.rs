@@ -16,6 +16,8 @@ pub(crate) struct Batch {
     pub(crate) chunk: Option<Box<dyn Chunk>>,
     /// Whether it holds enough to be worth a thread and an encoder.
     pub(crate) is_bulk: bool,
+    /// The worker that does its legs, or `None` for the calling thread.
+    pub(crate) home: Option<usize>,
     /// The first `len` are in use. With an encoder, plain records are only counted.
     pub(crate) jobs: Vec<Job>,
     pub(crate) len: usize,

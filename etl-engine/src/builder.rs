@@ -243,7 +243,7 @@ impl Builder {
         self
     }
 
-    /// How many threads transform rows, up to 256. With 1 the calling thread does all. 0, the default,
+    /// How many threads transform rows, the calling one included, up to 256. 0, the default,
     /// means one for each core. Results never depend on it.
     pub fn threads(mut self, threads: usize) -> Self {
         self.parts.threads = NonZero::new(threads);

@@ -69,7 +69,10 @@ impl<'a> Conductor<'a> {
                 _ => worker.run(at..at + 1, std::slice::from_mut(job)),
             }
         }
-        job.wants_flush = std::mem::take(&mut self.state.flush);
+        // Writing to a job that stays as it is would take it from its worker's cache.
+        if std::mem::take(&mut self.state.flush) {
+            job.wants_flush = true;
+        }
         Ok(true)
     }
 

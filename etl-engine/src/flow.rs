@@ -47,8 +47,6 @@ pub(crate) struct Flow<'a, W> {
     /// Batches on their way to the ordered span, and to the writer, each in input order.
     to_order: VecDeque<Ticket>,
     to_write: VecDeque<Ticket>,
-    #[expect(clippy::vec_box, reason = "batches travel in their boxes")]
-    spare: Vec<Box<Batch>>,
     has_idled: bool,
     is_done: bool,
     /// Whether rows are pulled, so that there is no earlier data to protect.
@@ -78,7 +76,6 @@ impl<'a, W: Writer> Flow<'a, W> {
             cancel,
             to_order: VecDeque::new(),
             to_write: VecDeque::new(),
-            spare: Vec::new(),
             has_idled: false,
             is_done: false,
             is_pulled: false,
@@ -198,9 +195,9 @@ impl<'a, W: Writer> Flow<'a, W> {
 
     /// Sends the next batch on its first leg, and says whether there was one.
     fn read(&mut self, wait: Duration) -> bool {
-        let mut batch = self.spare.pop().unwrap_or_default();
+        let mut batch = self.pool.next_batch();
         if !self.intake.fill(&mut batch, wait) {
-            self.spare.push(batch);
+            self.pool.reuse(batch);
             return false;
         }
         let route = &self.setup.route;
@@ -272,8 +269,7 @@ impl<'a, W: Writer> Flow<'a, W> {
         if let Some(failure) = batch.failure.take().filter(|_| !(in_order && self.conductor.state.stop)) {
             return Err(failure);
         }
-        (batch.len, batch.plain) = (0, 0);
-        self.spare.push(batch);
+        self.pool.reuse(batch);
         self.delivery.bound_waiting(&mut self.conductor)
     }
 

@@ -97,7 +97,9 @@ impl Job {
             let item = &mut self.items[last];
             if !item.is_skipped && !item.is_broken {
                 step(item, &mut requests)?;
-                item.is_skipped |= requests.skip;
+                if requests.skip {
+                    item.is_skipped = true;
+                }
             }
             for (position, row) in requests.emitted {
                 let emitted = self.items[last].emitted(position, row);

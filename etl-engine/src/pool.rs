@@ -1,9 +1,9 @@
 use std::num::NonZero;
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use etl_contract::{Error, Failure, FailureKind};
+use flume::{Receiver, Sender};
 
 use crate::batch::Batch;
 use crate::setup::Setup;
@@ -13,7 +13,7 @@ const MAX_THREADS: usize = 256;
 /// The calling thread does this many batches alone, so that a small input starts no threads.
 const BATCHES_ALONE: usize = 1;
 
-type Order = (Box<Batch>, Leg, SyncSender<Box<Batch>>);
+type Order = (Box<Batch>, Leg, Sender<Box<Batch>>);
 
 /// A batch that is done, or will be.
 pub(crate) enum Ticket {
@@ -41,24 +41,48 @@ impl Ticket {
     }
 }
 
-/// The workers of one run.
+/// The threads of one run, and their batches.
+///
+/// A batch has one thread for its home, which does both its legs and gets it again when it is reused.
+/// Moving its rows to another core's cache can cost more than the work on them.
 pub(crate) struct Pool {
     setup: Arc<Setup>,
     /// The calling thread's own.
     pub(crate) local: Worker,
     bulk_batches: usize,
-    orders: Option<Sender<Order>>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Vec<(Sender<Order>, JoinHandle<()>)>,
+    #[expect(clippy::vec_box, reason = "batches travel in their boxes")]
+    spare: Vec<Box<Batch>>,
 }
 
 impl Pool {
     pub(crate) fn new(setup: Arc<Setup>) -> Result<Self, Failure> {
-        Ok(Self { local: Worker::new(setup.clone())?, setup, bulk_batches: 0, orders: None, threads: Vec::new() })
+        Ok(Self { local: Worker::new(setup.clone())?, setup, bulk_batches: 0, threads: Vec::new(), spare: Vec::new() })
     }
 
     /// How many batches may be under way on one leg.
     pub(crate) fn window(&self) -> usize {
-        1 + 2 * self.threads.len()
+        if self.threads.is_empty() { 1 } else { (self.backlog() + 1) * (self.threads.len() + 1) }
+    }
+
+    /// How many batches keep a worker busy while the calling thread does one of its own.
+    fn backlog(&self) -> usize {
+        if self.setup.route.keeps_rows() { 4 } else { 2 }
+    }
+
+    /// An empty batch for the least busy worker. If all have enough to do, it is for the calling thread.
+    pub(crate) fn next_batch(&mut self) -> Box<Batch> {
+        let waiting = self.threads.iter().map(|(orders, _)| orders.len()).zip(0..);
+        let home = waiting.min().filter(|(waiting, _)| *waiting < self.backlog()).map(|(_, thread)| thread);
+        match self.spare.iter().rposition(|batch| batch.home == home) {
+            Some(index) => self.spare.remove(index),
+            None => Box::new(Batch { home, ..Batch::default() }),
+        }
+    }
+
+    pub(crate) fn reuse(&mut self, mut batch: Box<Batch>) {
+        (batch.len, batch.plain) = (0, 0);
+        self.spare.push(batch);
     }
 
     pub(crate) fn submit(&mut self, mut batch: Box<Batch>, leg: Leg) -> Ticket {
@@ -68,13 +92,13 @@ impl Pool {
             }
             self.bulk_batches += 1;
         }
-        // Parsing alone costs less than fetching its records from another core's cache would.
-        let only_parses =
-            matches!(leg, Leg::First) && self.setup.route.ordered.start == 0 && self.setup.route.has_second_leg();
-        if let Some(orders) = self.orders.as_ref().filter(|_| batch.is_bulk && !only_parses) {
-            let (reply, ticket) = mpsc::sync_channel(1);
-            // If no worker is left, the reply is dropped with the order, and the ticket says so.
-            let _ = orders.send((batch, leg, reply));
+        // Encoding rows that are at hand costs less than they would lose by waiting for a busy worker.
+        let only_encodes = matches!(leg, Leg::Second) && self.setup.route.fields_at < self.setup.route.ordered.end;
+        let is_worth = |home: &usize| batch.is_bulk && (!only_encodes || self.threads[*home].0.is_empty());
+        if let Some(home) = batch.home.filter(is_worth) {
+            let (reply, ticket) = flume::bounded(1);
+            // If the worker is gone, the reply is dropped with the order, and the ticket says so.
+            let _ = self.threads[home].0.send((batch, leg, reply));
             return Ticket::Working(ticket);
         }
         self.local.work(&mut batch, leg);
@@ -83,25 +107,18 @@ impl Pool {
 
     fn spawn(&mut self) {
         let wanted = self.setup.parts.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        if wanted == 1 {
-            return;
-        }
-        let (orders, queue) = mpsc::channel();
-        let queue = Arc::new(Mutex::new(queue));
         let spawn = |_| {
-            let (setup, queue) = (self.setup.clone(), queue.clone());
+            let (setup, (orders, queue)) = (self.setup.clone(), flume::unbounded());
             // Where the system grants fewer threads, the run is slower but the same.
-            thread::Builder::new().name("etl-worker".into()).spawn(move || serve(setup, &queue)).ok()
+            Some((orders, thread::Builder::new().name("etl-worker".into()).spawn(move || serve(setup, queue)).ok()?))
         };
-        self.threads = (0..wanted.min(MAX_THREADS)).map_while(spawn).collect();
-        self.orders = (!self.threads.is_empty()).then_some(orders);
+        self.threads = (1..wanted.min(MAX_THREADS)).map_while(spawn).collect();
     }
 }
 
-fn serve(setup: Arc<Setup>, queue: &Mutex<Receiver<Order>>) {
+fn serve(setup: Arc<Setup>, queue: Receiver<Order>) {
     let mut worker = Worker::new(setup);
-    let next = || queue.lock().ok()?.recv().ok();
-    while let Some((mut batch, leg, reply)) = next() {
+    for (mut batch, leg, reply) in queue {
         match &mut worker {
             Ok(worker) => worker.work(&mut batch, leg),
             Err(failure) => (batch.len, batch.failure) = (0, Some(failure.clone())),
@@ -113,8 +130,8 @@ fn serve(setup: Arc<Setup>, queue: &Mutex<Receiver<Order>>) {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.orders = None;
-        for thread in self.threads.drain(..) {
+        for (orders, thread) in self.threads.drain(..) {
+            drop(orders);
             let _ = thread.join();
         }
     }

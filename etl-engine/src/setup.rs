@@ -31,9 +31,9 @@ impl Setup {
 
     pub(crate) fn request(&self) -> Request {
         let mut request = Request::new(self.fields.clone(), self.parts.header_resolver.clone());
-        if !self.route.ordered.is_empty() || self.route.writes_in_order {
-            // Every row then stays in memory until its batch is through, and should stay in cache.
-            (request.chunk_bytes, request.chunk_records) = (64 * 1024, 320);
+        if self.route.keeps_rows() {
+            // They should stay in cache too.
+            (request.chunk_bytes, request.chunk_records) = (64 * 1024, 256);
         }
         if let Some(size) = self.parts.chunk_size {
             (request.chunk_bytes, request.chunk_records) = size;

@@ -97,7 +97,12 @@ impl Worker {
         group: Range<usize>,
         next_id: &mut u64,
     ) -> Result<(), Failure> {
+        let ends_before_fields = tasks.end <= self.setup.route.fields_at;
         self.run(tasks, &mut batch.jobs[group.clone()]);
+        if ends_before_fields {
+            // An ordered step is about to ask for these rows, and should not be the one to make them.
+            batch.jobs[group.clone()].iter_mut().for_each(|job| _ = job.items[0].input.row_mut());
+        }
         for index in group {
             let job = &mut batch.jobs[index];
             if let Some(encoder) = &mut batch.encoder {
