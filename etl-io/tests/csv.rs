@@ -210,3 +210,15 @@ fn an_open_quote_does_not_make_one_chunk_of_all_that_follows() {
         assert!(nexts.take_while(|next| !matches!(next, Next::End)).count() > 50);
     }
 }
+
+#[test]
+fn a_blank_first_cell_is_no_trailing_separator() {
+    let make = || csv("\"\"\n\"a\nb\",\n").trailing_separator(true);
+    assert_eq!(common::read(Engine::builder(), make).unwrap().0[0].values(), ["a\nb"]);
+}
+
+#[test]
+fn json_is_not_taken_for_a_header() {
+    let failure = common::read(Engine::builder(), || csv("{\"a\":1,\"b\":2}\n")).unwrap_err();
+    assert!(failure.to_string().contains("starts like JSON"));
+}

@@ -46,7 +46,7 @@ fn convert(number: &Number) -> Result<f64> {
     let is_exact = (significant.len() <= SAFE_DIGITS as usize && !size.is_subnormal())
         || prints_back(format!("{size:e}"))
         // No float has more digits than this, and the formatter panics on a far greater precision.
-        || (significant.len() <= 767 && prints_back(format!("{size:.*e}", significant.len() - 1)));
+        || (size.is_normal() && significant.len() <= 767 && prints_back(format!("{size:.*e}", significant.len() - 1)));
     if !is_exact {
         return Err(Error::invalid("too_many_digits", "has more digits than a float holds; use the type decimal"));
     }

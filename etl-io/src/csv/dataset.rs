@@ -167,6 +167,11 @@ impl CsvReader<'_> {
                 self.dialect.separator.get_or_insert(separator);
                 feed.take(len);
             }
+            if feed.line() == 1 && ["{\"", "[{"].iter().any(|start| feed.text().starts_with(start)) {
+                let reason =
+                    format!("{} starts like JSON; set `format` to json or jsonl, or else `delimiter`", feed.name);
+                self.dialect.separator.ok_or(Error::invalid("header", reason))?;
+            }
             // The search holds its text in memory, so it goes no further than one record may.
             let is_full = supply == Supply::More && wanted >= enough;
             supply = if is_full {
@@ -194,7 +199,7 @@ impl CsvReader<'_> {
         let (options, feed, mut dialect) = (self.options, &self.cutter.feed, head.dialect);
         feed.limits.check_columns(head.cells.len())?;
         let header = options.header.header(&match head.cells.names() {
-            [names @ .., last] if options.trailing_separator && last.trim().is_empty() => {
+            [names @ .., last] if options.trailing_separator && !names.is_empty() && last.trim().is_empty() => {
                 Header::new(names.iter().cloned())
             }
             _ => head.cells.clone(),

@@ -114,7 +114,7 @@ impl Table {
         let count = |text: &str| {
             self.dialect.separator.map_or(0, |separator| memchr::memchr_iter(separator, text.as_bytes()).count())
         };
-        let wanted = self.header.len() - 1 + usize::from(self.trailing_separator);
+        let wanted = self.header.len().saturating_sub(1) + usize::from(self.trailing_separator);
         // Most line breaks are meant, and the last line alone shows it.
         if original.rsplit(LINE_ENDS).next().is_some_and(|last| count(last) < wanted) {
             return false;
