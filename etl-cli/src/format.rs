@@ -15,6 +15,11 @@ pub(crate) enum Format {
     Json,
     #[value(alias = "ndjson")]
     Jsonl,
+    #[value(alias = "xlsm")]
+    Xlsx,
+    Xls,
+    Ods,
+    Parquet,
 }
 
 impl Format {

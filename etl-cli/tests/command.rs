@@ -76,7 +76,7 @@ fn a_wrong_command_line_touches_nothing() {
         ("p.toml in.csv --errors -", "standard output is written twice"),
         ("p.toml in.csv -o out.pdf", "no output format is called pdf"),
         ("p.toml in.csv --max-rejected 101%", "100%"),
-        ("p.toml in.XLSX", "cannot read XLSX files"),
+        ("p.toml in.XLSB", "cannot read XLSB files"),
         ("p.toml", "there is no input"),
     ];
     for (args, expected) in cases {

@@ -124,8 +124,42 @@ impl Input {
                 }
             })
         };
-        open().map_err(|error| Error::from(error).context(format!("cannot read {}", self.name)))
+        open().map_err(|error| self.explain(error))
     }
+
+    /// For a format whose index is at its end. What is not a plain file is copied to a temporary one.
+    #[cfg(feature = "whole")]
+    pub(crate) fn open_whole(&mut self) -> Result<File> {
+        let (file, most) = match &self.origin {
+            Origin::Path(path) if path.is_file() && self.compression == Compression::None => {
+                (File::open(path), u64::MAX)
+            }
+            _ => (store(self.open()?, self.limits.max_unpacked_bytes), self.limits.max_unpacked_bytes),
+        };
+        let (len, file) = file.and_then(|file| Ok((file.metadata()?.len(), file))).map_err(|it| self.explain(it))?;
+        Limits { max_unpacked_bytes: most, ..self.limits }.check_unpacked(len).map_err(|it| it.context(&self.name))?;
+        if len == 0 { Err(empty(&self.name)) } else { Ok(file) }
+    }
+
+    fn explain(&self, error: io::Error) -> Error {
+        Error::from(error).context(format!("cannot read {}", self.name))
+    }
+}
+
+/// Copies up to one byte more than `most`.
+#[cfg(feature = "whole")]
+fn store(opened: Opened, most: u64) -> io::Result<File> {
+    let stream = match opened {
+        Opened::Stored(stream) => stream,
+        Opened::Live(open) => open()?,
+    };
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut stream.take(most.saturating_add(1)), &mut file)?;
+    io::Seek::rewind(&mut file).map(|()| file)
+}
+
+pub(crate) fn empty(source: &str) -> Error {
+    Error::invalid("empty", format!("{source} is empty"))
 }
 
 impl<P: AsRef<Path>> From<P> for Input {

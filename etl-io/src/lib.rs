@@ -4,6 +4,8 @@
 //! |---|---|---|
 //! | `csv` (default) | `CsvDataset` | `CsvWriter` |
 //! | `json` (default) | `JsonLinesDataset`, `JsonDataset` | `JsonWriter` |
+//! | `workbook` | `WorkbookDataset`: xlsx, xls and ods | |
+//! | `parquet` | `ParquetDataset` | |
 //! | `gzip`, `zstd` | text formats named `.gz` and `.zst` | the same |
 //! | `redis` | `RedisCache`, a store for cached transformers | the same |
 //!
@@ -11,7 +13,7 @@
 
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 // Each format uses a part of what they share.
-#![cfg_attr(not(all(feature = "csv", feature = "json")), allow(dead_code))]
+#![cfg_attr(not(all(feature = "csv", feature = "json", feature = "workbook")), allow(dead_code))]
 
 mod compression;
 #[cfg(feature = "csv")]
@@ -23,10 +25,14 @@ mod input;
 mod json;
 mod limits;
 mod output;
+#[cfg(feature = "parquet")]
+mod parquet;
 #[cfg(feature = "redis")]
 mod redis_cache;
 #[cfg(feature = "text")]
 mod text;
+#[cfg(feature = "workbook")]
+mod workbook;
 
 pub use compression::Compression;
 #[cfg(feature = "csv")]
@@ -38,5 +44,9 @@ pub use input::Input;
 pub use json::{JsonDataset, JsonLinesDataset, JsonWriter};
 pub use limits::Limits;
 pub use output::Output;
+#[cfg(feature = "parquet")]
+pub use parquet::ParquetDataset;
 #[cfg(feature = "redis")]
 pub use redis_cache::RedisCache;
+#[cfg(feature = "workbook")]
+pub use workbook::WorkbookDataset;

@@ -9,11 +9,13 @@ pub struct Limits {
     pub max_columns: usize,
     /// Levels of nesting. 128 by default, and never more than [`Limits::DEEPEST`].
     pub max_depth: usize,
+    /// The bytes of a workbook once unpacked, and of a stream that has to be stored to be read. 4 GiB by default.
+    pub max_unpacked_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_record_bytes: 16 << 20, max_columns: 16_384, max_depth: 128 }
+        Self { max_record_bytes: 16 << 20, max_columns: 16_384, max_depth: 128, max_unpacked_bytes: 4 << 30 }
     }
 }
 
@@ -29,6 +31,12 @@ impl Limits {
     pub(crate) fn record_too_long(&self) -> Error {
         let most = self.max_record_bytes;
         Error::invalid("too_long", format!("the record is longer than the {most} bytes that `max_record_bytes` allows"))
+    }
+
+    pub(crate) fn check_unpacked(&self, bytes: u64) -> Result<(), Error> {
+        let most = self.max_unpacked_bytes;
+        let reason = || format!("it unpacks to more than the {most} bytes that `max_unpacked_bytes` allows");
+        if bytes <= most { Ok(()) } else { Err(Error::invalid("too_large", reason())) }
     }
 
     pub(crate) fn check_columns(&self, columns: usize) -> Result<(), Error> {

@@ -8,6 +8,8 @@ pub(crate) use cutter::{Cut, Cutter, Piece, Window};
 pub(crate) use feed::{Feed, Supply, encoding};
 pub(crate) use writer::{RowFormat, TextWriter, forward_writer};
 
+pub(crate) use crate::input::empty;
+
 use etl_contract::Error;
 
 /// Counts LF, CRLF and CR alike.
@@ -37,8 +39,4 @@ pub(crate) fn last_line_start(text: &[u8]) -> Option<usize> {
 
 pub(crate) fn at_line(error: Error, source: &str, line: u64) -> Error {
     error.context(format!("{source}, line {line}"))
-}
-
-pub(crate) fn empty(source: &str) -> Error {
-    Error::invalid("empty", format!("{source} is empty"))
 }

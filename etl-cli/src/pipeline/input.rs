@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use etl_contract::{BoxDataset, Dataset, Error, Result};
 use etl_engine::Builder;
-use etl_io::{CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits};
+use etl_io::{CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits, ParquetDataset, WorkbookDataset};
 
 use super::Table;
 use crate::format::Format;
 use crate::paths::{is_standard, socket_address};
 
-const NOT_TEXT: [&str; 6] = ["xlsx", "xlsm", "xls", "ods", "parquet", "zip"];
+const NOT_TEXT: [&str; 5] = ["xlsb", "numbers", "pdf", "xml", "zip"];
 
 /// The keys that say how values are spelt.
 pub(super) fn configure(table: &mut Table, mut builder: Builder) -> Result<Builder> {
@@ -37,6 +37,7 @@ pub(super) struct Files {
     trailing_separator: bool,
     multiline: bool,
     records: String,
+    sheet: Option<String>,
 }
 
 impl Files {
@@ -56,6 +57,7 @@ impl Files {
             trailing_separator: table.get("trailing_separator")?.unwrap_or(false),
             multiline: table.get("multiline")?.unwrap_or(false),
             records: table.get("records")?.unwrap_or_default(),
+            sheet: table.get("sheet")?,
         };
         files.input("-".as_ref()).check().map_err(|error| table.error("encoding", error))?;
         files.csv("-".as_ref()).check().map_err(|error| table.own_error(error))?;
@@ -75,6 +77,11 @@ impl Files {
             Ok(match format.or(self.format).map_or_else(|| Format::of(path), |format| Ok(Some(format))) {
                 Ok(Some(Format::Json)) => JsonDataset::new(self.input(path)).records(&self.records).boxed(),
                 Ok(Some(Format::Jsonl)) => JsonLinesDataset::new(self.input(path)).boxed(),
+                Ok(Some(Format::Xlsx | Format::Xls | Format::Ods)) => {
+                    let workbook = WorkbookDataset::new(self.input(path)).header(self.header.clone());
+                    self.sheet.iter().fold(workbook, |workbook, name| workbook.sheet(name)).boxed()
+                }
+                Ok(Some(Format::Parquet)) => ParquetDataset::new(self.input(path)).boxed(),
                 Err(extension) if NOT_TEXT.contains(&extension.to_lowercase().as_str()) => {
                     return Err(Error::other(format!(
                         "{}: etl cannot read {extension} files; save it as CSV",
@@ -127,5 +134,6 @@ fn limits(table: &mut Table) -> Result<Limits> {
         max_record_bytes: table.get("max_record_bytes")?.unwrap_or(usual.max_record_bytes),
         max_columns: table.get("max_columns")?.unwrap_or(usual.max_columns),
         max_depth,
+        max_unpacked_bytes: table.get("max_unpacked_bytes")?.unwrap_or(usual.max_unpacked_bytes),
     })
 }

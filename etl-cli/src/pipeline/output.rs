@@ -98,6 +98,9 @@ fn open(path: &Path, format: Option<Format>) -> Result<Box<dyn Writer>> {
         Format::Tsv => Box::new(CsvWriter::tabs(output)),
         Format::Json => Box::new(JsonWriter::array(output)),
         Format::Jsonl => Box::new(JsonWriter::lines(output)),
+        Format::Xlsx | Format::Xls | Format::Ods | Format::Parquet => {
+            return Err(Error::other(format!("{}: etl reads this format, but cannot write it", path.display())));
+        }
     })
 }
 

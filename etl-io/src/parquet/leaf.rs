@@ -1,0 +1,202 @@
+//! One stored column, as values.
+
+use etl_contract::{Date, Decimal, Error, Result, Time, Value};
+use jiff::SignedDuration;
+use jiff::tz::Offset;
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::{ByteArray, DataType, Int96};
+use parquet::schema::types::ColumnDescriptor;
+
+use super::dataset::damaged;
+
+const DAY_NANOS: i128 = 86_400_000_000_000;
+/// The Julian day of 1 January 1970.
+const EPOCH_DAY: i128 = 2_440_588;
+
+/// A column's levels and values for some rows, and how far they have been taken.
+pub(super) struct Leaf {
+    meaning: Meaning,
+    defined: Vec<i16>,
+    repeated: Vec<i16>,
+    stored: Stored,
+    next_level: usize,
+    next_value: usize,
+}
+
+enum Stored {
+    Booleans(Vec<bool>),
+    Whole(Vec<i64>),
+    Moments(Vec<Int96>),
+    Singles(Vec<f32>),
+    Doubles(Vec<f64>),
+    Bytes(Vec<ByteArray>),
+}
+
+/// Times carry how many nanoseconds their unit has.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Plain,
+    Unsigned { bits: u32 },
+    Decimal { scale: i32 },
+    Date,
+    Time(i128),
+    DateTime(i128),
+    Timestamp(i128),
+    Json,
+    Uuid,
+    Unknown,
+}
+
+impl Meaning {
+    fn of(column: &ColumnDescriptor) -> Self {
+        let nanos = |unit: &TimeUnit| match unit {
+            TimeUnit::MILLIS => 1_000_000,
+            TimeUnit::MICROS => 1_000,
+            TimeUnit::NANOS => 1,
+        };
+        match (column.logical_type_ref(), column.converted_type()) {
+            (Some(LogicalType::Time(time)), _) => Self::Time(nanos(&time.unit)),
+            (Some(LogicalType::Timestamp(it)), _) if it.is_adjusted_to_u_t_c => Self::Timestamp(nanos(&it.unit)),
+            (Some(LogicalType::Timestamp(it)), _) => Self::DateTime(nanos(&it.unit)),
+            (Some(LogicalType::Uuid), _) => Self::Uuid,
+            (_, ConvertedType::TIME_MILLIS) => Self::Time(1_000_000),
+            (_, ConvertedType::TIME_MICROS) => Self::Time(1_000),
+            (_, ConvertedType::TIMESTAMP_MILLIS) => Self::Timestamp(1_000_000),
+            (_, ConvertedType::TIMESTAMP_MICROS) => Self::Timestamp(1_000),
+            (_, ConvertedType::DECIMAL) => Self::Decimal { scale: column.type_scale() },
+            (_, ConvertedType::DATE) => Self::Date,
+            (_, ConvertedType::UINT_32) => Self::Unsigned { bits: 32 },
+            (_, ConvertedType::UINT_64) => Self::Unsigned { bits: 64 },
+            (_, ConvertedType::JSON) => Self::Json,
+            (_, ConvertedType::BSON | ConvertedType::INTERVAL) | (Some(_), ConvertedType::NONE) => Self::Unknown,
+            _ => Self::Plain,
+        }
+    }
+
+    /// `None` if it is out of range.
+    #[inline]
+    fn whole(self, number: i128) -> Option<Value> {
+        let moment = |unit: i128| {
+            let (days, nanos) = ((number * unit).div_euclid(DAY_NANOS), (number * unit).rem_euclid(DAY_NANOS));
+            let since = SignedDuration::from_secs(days.checked_mul(86_400)?.try_into().ok()?);
+            let date = Date::constant(1970, 1, 1).checked_add(since).ok()?;
+            Some(date.to_datetime(Time::MIN + SignedDuration::from_nanos(nanos as i64)))
+        };
+        Some(match self {
+            Self::Unsigned { bits } => (number & ((1 << bits) - 1)).into(),
+            Self::Decimal { scale } => match Decimal::try_from_i128_with_scale(number, scale.try_into().ok()?) {
+                Ok(number) => number.into(),
+                Err(_) => wide_decimal(number, usize::try_from(scale).ok().filter(|scale| *scale < 100)?),
+            },
+            Self::Date => moment(DAY_NANOS)?.date().into(),
+            Self::Time(unit) => moment(unit).filter(|_| (0..DAY_NANOS).contains(&(number * unit)))?.time().into(),
+            Self::DateTime(unit) => moment(unit)?.into(),
+            Self::Timestamp(unit) => Value::Timestamp(Offset::UTC.to_timestamp(moment(unit)?).ok()?),
+            Self::Unknown => return None,
+            _ => number.into(),
+        })
+    }
+
+    #[inline]
+    fn bytes(self, bytes: &[u8], value: &mut Value, max_depth: usize) -> Result<()> {
+        let text = || str::from_utf8(bytes).map_err(|_| Error::invalid("not_text", "it is binary data, not text"));
+        match self {
+            Self::Plain => value.set_text(text()?),
+            Self::Json => *value = Value::from_json(text()?, max_depth)?,
+            Self::Uuid => {
+                let hex = format!("{:032x}", u128::from_be_bytes(bytes.try_into().map_err(damaged)?));
+                *value = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-").into();
+            }
+            Self::Decimal { .. } => {
+                let sign = -i128::from(bytes.first().is_some_and(|first| *first >= 0x80));
+                let number = bytes.iter().try_fold(sign, |it, byte| it.checked_mul(256)?.checked_add((*byte).into()));
+                *value = number.and_then(|number| self.whole(number)).ok_or_else(out_of_range)?;
+            }
+            _ => return Err(out_of_range()),
+        }
+        Ok(())
+    }
+}
+
+fn wide_decimal(number: i128, scale: usize) -> Value {
+    let digits = format!("{:0width$}", number.unsigned_abs(), width = scale + 1);
+    let ((whole, fraction), sign) = (digits.split_at(digits.len() - scale), if number < 0 { "-" } else { "" });
+    Value::Numeral(format!("{sign}{whole}.{fraction}").trim_end_matches('.').into())
+}
+
+fn out_of_range() -> Error {
+    Error::invalid("out_of_range", "its Parquet type, or its size, is one that no value here can hold")
+}
+
+impl Leaf {
+    pub(super) fn read(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> Result<Self> {
+        type Levels = (Vec<i16>, Vec<i16>);
+        fn all<T: DataType>(from: &mut ColumnReaderImpl<T>, rows: usize, levels: &mut Levels) -> Result<Vec<T::T>> {
+            let mut values = Vec::with_capacity(rows);
+            let read = from.read_records(rows, Some(&mut levels.0), Some(&mut levels.1), &mut values);
+            if read.map_err(damaged)?.0 == rows { Ok(values) } else { Err(damaged("a column is cut off")) }
+        }
+        let mut levels = Levels::default();
+        let stored = match reader {
+            ColumnReader::BoolColumnReader(it) => Stored::Booleans(all(it, rows, &mut levels)?),
+            ColumnReader::Int32ColumnReader(it) => {
+                Stored::Whole(all(it, rows, &mut levels)?.into_iter().map(i64::from).collect())
+            }
+            ColumnReader::Int64ColumnReader(it) => Stored::Whole(all(it, rows, &mut levels)?),
+            ColumnReader::Int96ColumnReader(it) => Stored::Moments(all(it, rows, &mut levels)?),
+            ColumnReader::FloatColumnReader(it) => Stored::Singles(all(it, rows, &mut levels)?),
+            ColumnReader::DoubleColumnReader(it) => Stored::Doubles(all(it, rows, &mut levels)?),
+            ColumnReader::ByteArrayColumnReader(it) => Stored::Bytes(all(it, rows, &mut levels)?),
+            ColumnReader::FixedLenByteArrayColumnReader(it) => {
+                Stored::Bytes(all(it, rows, &mut levels)?.into_iter().map(ByteArray::from).collect())
+            }
+        };
+        let (defined, repeated) = levels;
+        Ok(Self { meaning: Meaning::of(column), defined, repeated, stored, next_level: 0, next_value: 0 })
+    }
+
+    /// About how much it holds.
+    pub(super) fn bytes(&self) -> usize {
+        let text = if let Stored::Bytes(all) = &self.stored { all.iter().map(ByteArray::len).sum() } else { 0 };
+        text + 8 * self.defined.len()
+    }
+
+    #[inline]
+    pub(super) fn defined(&self) -> i16 {
+        self.defined.get(self.next_level).copied().unwrap_or(0)
+    }
+
+    pub(super) fn repeated(&self) -> i16 {
+        self.repeated.get(self.next_level).copied().unwrap_or(0)
+    }
+
+    /// Passes over a level that has no value.
+    #[inline]
+    pub(super) fn skip(&mut self) {
+        self.next_level += 1;
+    }
+
+    #[inline]
+    pub(super) fn take(&mut self, value: &mut Value, max_depth: usize) -> Result<()> {
+        let at = self.next_value;
+        (self.next_level, self.next_value) = (self.next_level + 1, at + 1);
+        let read = match &self.stored {
+            Stored::Booleans(all) => all.get(at).map(|truth| Ok((*truth).into())),
+            Stored::Doubles(all) => all.get(at).map(|number| Ok((*number).into())),
+            // As its shortest digits, so that 0.1 stays 0.1.
+            Stored::Singles(all) => all.get(at).map(Value::from_serialize),
+            Stored::Whole(all) => all.get(at).map(|it| self.meaning.whole((*it).into()).ok_or_else(out_of_range)),
+            Stored::Moments(all) => all.get(at).map(|it| {
+                let [low, high, day] = [0, 1, 2].map(|word| i128::from(it.data()[word]));
+                Meaning::DateTime(1).whole((day - EPOCH_DAY) * DAY_NANOS + (high << 32 | low)).ok_or_else(out_of_range)
+            }),
+            Stored::Bytes(all) => match all.get(at).map(|bytes| self.meaning.bytes(bytes.data(), value, max_depth)) {
+                Some(Ok(())) => return Ok(()),
+                failed => failed.map(|failed| failed.map(|()| Value::Null)),
+            },
+        };
+        value.set(Value::Null);
+        read.unwrap_or_else(|| Err(damaged("a column lacks a value"))).map(|read| value.set(read))
+    }
+}

@@ -1,0 +1,154 @@
+use std::fs::File;
+use std::io::{self, BufReader, Read, Take};
+
+use etl_contract::{Error, Result};
+use quick_xml::escape::{resolve_predefined_entity, unescape};
+use quick_xml::events::{BytesStart, Event};
+use zip::ZipArchive;
+use zip::read::ZipFile;
+
+use super::damaged;
+use crate::Limits;
+
+/// Room for the tags around the cells of the widest row.
+const MARKUP_BYTES: u64 = 4 << 20;
+
+/// One part of a package, read tag by tag.
+pub(super) struct Xml<'a> {
+    reader: quick_xml::Reader<Take<BufReader<Take<ZipFile<'a, File>>>>>,
+    buffer: Vec<u8>,
+    limits: Limits,
+}
+
+pub(super) enum Tag<'a> {
+    Open(BytesStart<'a>),
+    Close,
+    /// Text, which has been added to the caller's.
+    Other,
+}
+
+impl<'a> Xml<'a> {
+    pub(super) fn open(archive: &'a mut ZipArchive<File>, name: &str, limits: Limits) -> Result<Self> {
+        let part = archive.by_name(name).map_err(|error| damaged(format!("{name}: {error}")))?;
+        // The sizes have been held against the limit, so a part may not unpack to more than it claims.
+        let size = part.size().saturating_add(1);
+        let mut reader = quick_xml::Reader::from_reader(BufReader::with_capacity(64 << 10, part.take(size)).take(0));
+        reader.config_mut().expand_empty_elements = true;
+        let mut xml = Self { reader, buffer: Vec::new(), limits };
+        xml.allow_one_record();
+        Ok(xml)
+    }
+
+    /// Bounds what is read until the next call, and with it the memory that takes.
+    pub(super) fn allow_one_record(&mut self) {
+        self.reader.get_mut().set_limit((self.limits.max_record_bytes as u64).saturating_add(MARKUP_BYTES));
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self, text: Option<&mut String>) -> Result<Tag<'_>> {
+        self.buffer.clear();
+        let event = self.reader.read_event_into(&mut self.buffer);
+        match (event, text) {
+            _ if self.reader.get_ref().limit() == 0 => return Err(self.limits.record_too_long()),
+            (Err(error), _) => return Err(damaged(error)),
+            (Ok(Event::Eof), _) => return Err(damaged("a part is cut off")),
+            (Ok(Event::Start(tag)), _) => return Ok(Tag::Open(tag)),
+            (Ok(Event::End(_)), _) => return Ok(Tag::Close),
+            (Ok(Event::Text(piece)), Some(text)) => text.push_str(&piece.xml10_content()),
+            (Ok(Event::CData(piece)), Some(text)) => text.push_str(&piece.xml10_content()),
+            (Ok(Event::GeneralRef(name)), Some(text)) => match name.resolve_char_ref().map_err(damaged)? {
+                Some(letter) => text.push(letter),
+                None => text.push_str(resolve_predefined_entity(&name).ok_or_else(|| damaged("an unknown entity"))?),
+            },
+            (Ok(_), _) => {}
+        }
+        Ok(Tag::Other)
+    }
+
+    /// Reads to the end of the element that has been opened, and adds its text to `text`.
+    pub(super) fn read_element(&mut self, mut text: Option<&mut String>) -> Result<()> {
+        let mut depth = 1;
+        while depth > 0 {
+            match self.next(text.as_deref_mut())? {
+                Tag::Open(_) => depth += 1,
+                Tag::Close => depth -= 1,
+                Tag::Other => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The same for a string, which may come in runs, and with a phonetic guide that is not part of it.
+    pub(super) fn read_string(&mut self, text: &mut String) -> Result<()> {
+        let (start, mut depth) = (text.len(), 1);
+        while depth > 0 {
+            match self.next(None)? {
+                Tag::Open(tag) if is(&tag, "t") => self.read_element(Some(text))?,
+                Tag::Open(tag) if is(&tag, "r") => depth += 1,
+                Tag::Open(_) => self.read_element(None)?,
+                Tag::Close => depth -= 1,
+                Tag::Other => {}
+            }
+        }
+        decode_escapes(text, start);
+        Ok(())
+    }
+
+    /// Calls `visit` for every element of the part, with the name of the root's child that it is in.
+    pub(super) fn for_each(mut self, mut visit: impl FnMut(&str, &BytesStart) -> Result<()>) -> Result<()> {
+        let (mut depth, mut section) = (0, String::new());
+        loop {
+            self.allow_one_record();
+            match self.next(None)? {
+                Tag::Open(tag) => {
+                    depth += 1;
+                    if depth == 2 {
+                        section = tag.local_name().as_ref().into();
+                    }
+                    visit(&section, &tag)?;
+                }
+                Tag::Close if depth <= 1 => return self.finish(),
+                Tag::Close => depth -= 1,
+                Tag::Other => {}
+            }
+            if depth > self.limits.max_depth.max(16) {
+                return Err(Error::invalid("too_deep", "the workbook is nested more deeply than `max_depth` allows"));
+            }
+        }
+    }
+
+    /// Reads the rest, since the checksum comes last.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        io::copy(self.reader.get_mut().get_mut(), &mut io::sink()).map(drop).map_err(damaged)
+    }
+}
+
+#[inline]
+pub(super) fn is(tag: &BytesStart, name: &str) -> bool {
+    tag.local_name().as_ref() == name
+}
+
+/// An attribute by its name without any prefix, or `""`.
+pub(super) fn attribute(tag: &BytesStart, name: &str) -> Result<String> {
+    let found = tag.attributes().flatten().find(|attribute| attribute.key.local_name().as_ref() == name);
+    found.map_or(Ok(String::new()), |found| unescape(&found.value).map(String::from).map_err(damaged))
+}
+
+/// Characters that XML has no room for are stored like `_x000D_`, as UTF-16.
+pub(super) fn decode_escapes(text: &mut String, start: usize) {
+    if !text[start..].contains("_x") {
+        return;
+    }
+    let (escaped, mut units) = (text.split_off(start), Vec::new());
+    let mut rest = escaped.as_str();
+    while let Some(letter) = rest.chars().next() {
+        let digits = rest.get(..7).and_then(|code| code.strip_prefix("_x")?.strip_suffix('_'));
+        let unit = digits.filter(|it| !it.starts_with('+')).and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        match unit {
+            Some(unit) => units.push(unit),
+            None => units.extend_from_slice(letter.encode_utf16(&mut [0; 2])),
+        }
+        rest = &rest[unit.map_or(letter.len_utf8(), |_| 7)..];
+    }
+    text.push_str(&String::from_utf16(&units).unwrap_or(escaped));
+}
