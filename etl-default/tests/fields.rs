@@ -53,8 +53,8 @@ fn floats() {
     reads(
         Field::float("n"),
         "0.1 => 0.1 | 0.10000000000000001 => 0.1 | 0.30000000000000004 => 0.30000000000000004 | 5e-324 => 5e-324 | -0 => -0 | \
-         9007199254740993 => !too_many_digits | 1e400 => !out_of_range | 1e-400 => !out_of_range
-         | 1.111100002e-315 => !too_many_digits | inf => !not_number",
+         9007199254740993 => !too_many_digits | 1e400 => !out_of_range | 1e-400 => !out_of_range | \
+         1.111100002e-315 => !too_many_digits | inf => !not_number",
     );
 }
 
