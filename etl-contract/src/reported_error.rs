@@ -79,6 +79,7 @@ impl ReportedError {
         let Site { stage, position, field, column, value } = site;
         let message = match (column.as_ref().or(field.as_ref()), &value) {
             (None, _) => reason.to_string(),
+            (Some(name), Value::Null) if matches!(stage, Stage::Resolve | Stage::Write) => format!("{name}: {reason}"),
             (Some(name), Value::Null) => format!("{name} is empty: {reason}"),
             (Some(name), Value::Text(text)) => format!("{name} is {}: {reason}", quoted(text)),
             (Some(name), other) => format!("{name} is {}: {reason}", shortened(&other.to_string())),

@@ -73,6 +73,12 @@ pub trait Writer {
         Vec::new()
     }
 
+    /// Whether a rejected record would be missed, as where the rows replace all earlier ones. A run
+    /// with no `max_rejected` of its own then commits only if it has rejected none.
+    fn needs_every_record(&self) -> bool {
+        false
+    }
+
     /// The fast half: an encoder that takes one batch of rows on a worker, in the place of `write`.
     /// Asked for each batch. The result must be the same either way.
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
@@ -133,6 +139,7 @@ pub enum Answer {
     /// The destination will not have it. That is a reported error, or under strict write ends the run.
     Refused(Error),
     /// It waits in a batch. [`Writer::settle`] gives the answer, at the latest after the next flush.
+    /// Its values are not kept meanwhile, so a refusal names its field but not its value.
     Pending,
 }
 
@@ -208,6 +215,7 @@ macro_rules! forward {
             fn commit(&mut self) -> Result<()> { W::commit(self) }
             fn abort(&mut self) { W::abort(self) }
             fn produced(&self) -> Vec<String> { W::produced(self) }
+            fn needs_every_record(&self) -> bool { W::needs_every_record(self) }
             fn encoder(&mut self) -> Option<Box<dyn Encoder>> { W::encoder(self) }
             fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> { W::write_encoded(self, encoder) }
         }

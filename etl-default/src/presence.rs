@@ -105,7 +105,8 @@ fn is_blank(value: &Value) -> bool {
 }
 
 pub(crate) fn trim(text: &mut Text) {
-    let trimmed = text.trim();
+    // Where two files have been joined, the second may have brought its byte-order mark along.
+    let trimmed = text.trim_start_matches('\u{feff}').trim();
     if trimmed.len() != text.len() {
         *text = trimmed.into();
     }

@@ -1,6 +1,9 @@
-use etl_contract::{Chunk, Encoder, Failure, Record, Source};
+use std::sync::Arc;
+
+use etl_contract::{Answer, Chunk, Encoder, Failure, Position, ProcessedRow, Record, Source};
 
 use crate::job::Job;
+use crate::pending::Receipt;
 
 /// Consecutive records of one source, which travel between threads together. Reused for the next.
 #[derive(Default)]
@@ -23,13 +26,35 @@ pub(crate) struct Batch {
     pub(crate) len: usize,
     /// Plain records after the last job.
     pub(crate) plain: u64,
+    /// The plain records whose rows are pending, and their source.
+    pub(crate) receipts: Vec<Receipt>,
+    pub(crate) receipts_source: Option<Arc<str>>,
     pub(crate) encoder: Option<Box<dyn Encoder>>,
     /// What ends the run after these records.
     pub(crate) failure: Option<Failure>,
 }
 
 impl Batch {
-    pub(crate) fn jobs(&mut self) -> &mut [Job] {
-        &mut self.jobs[..self.len]
+    /// Counts the encoded job at `index`, or keeps a receipt for it, if nothing more of it is needed.
+    #[inline]
+    pub(crate) fn absorb(&mut self, index: usize) -> bool {
+        let Some(item) = self.jobs[index].plain_row() else { return false };
+        let ProcessedRow { id, position: own, .. } = &item.output;
+        match item.answer {
+            Answer::Kept => self.plain += 1,
+            Answer::Pending => {
+                if self.receipts.is_empty() {
+                    self.receipts_source.clone_from(&own.source);
+                } else if self.receipts_source.as_ref().map(Arc::as_ptr) != own.source.as_ref().map(Arc::as_ptr) {
+                    return false;
+                }
+                let mut position = Position::default();
+                (position.line, position.last_line, position.record) = (own.line, own.last_line, own.record);
+                let plain_before = std::mem::take(&mut self.plain);
+                self.receipts.push(Receipt { id: *id, jobs_before: self.len, plain_before, position });
+            }
+            Answer::Passed | Answer::Refused(_) => return false,
+        }
+        true
     }
 }

@@ -1,12 +1,13 @@
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use etl_contract::{Answer, Encoder, Error, Event, Failure, FailureKind, Layout, RowId, Stage, Writer};
+use etl_contract::{Answer, Encoder, Error, Event, Failure, FailureKind, Layout, RowId, Stage, Value, Writer};
 
 use crate::conductor::Conductor;
 use crate::fails;
 use crate::job::{Item, Job};
+use crate::pending::{Answers, Receipt};
 use crate::setup::Setup;
 use crate::tally::Tally;
 
@@ -23,7 +24,7 @@ pub(crate) struct Delivery<'a, W> {
     next_id: u64,
     /// The first has a pending row. The others only keep their order behind it.
     unsettled: VecDeque<Job>,
-    answers: HashMap<RowId, Answer>,
+    answers: Answers,
     /// Plain records behind the last unsettled one.
     plain: u64,
     rows_since_flush: u64,
@@ -48,7 +49,25 @@ impl<'a, W: Writer> Delivery<'a, W> {
 
     pub(crate) fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<(), Failure> {
         self.unflushed_since.get_or_insert_with(Instant::now);
-        self.writer.write_encoded(encoder).map_err(fails(FailureKind::Output))
+        self.writer.write_encoded(encoder).map_err(fails(FailureKind::Output))?;
+        self.answers.add(self.writer.settle());
+        Ok(())
+    }
+
+    /// Does for a receipt what [`deliver`](Self::deliver) does for a job.
+    #[inline]
+    pub(crate) fn redeem(
+        &mut self,
+        receipt: Receipt,
+        source: &Option<Arc<str>>,
+        conductor: &mut Conductor,
+    ) -> Result<(), Failure> {
+        self.add_plain(receipt.plain_before);
+        if self.answers.take_kept(receipt.id) {
+            self.add_plain(1);
+            return Ok(());
+        }
+        self.deliver(&mut receipt.into_job(source), true, conductor)
     }
 
     pub(crate) fn add_plain(&mut self, records: u64) {
@@ -147,7 +166,11 @@ impl<'a, W: Writer> Delivery<'a, W> {
 
     #[cold]
     fn refuse(&mut self, error: &Error, item: &mut Item, conductor: &mut Conductor) -> Result<(), Failure> {
-        let site = item.site_blamed_by(error, Stage::Write, &self.setup);
+        let mut site = item.site_blamed_by(error, Stage::Write, &self.setup);
+        if item.was_pending {
+            // A receipt has no values, and an error must not depend on whether there was one.
+            site.value = Value::Null;
+        }
         item.output.errors.push(self.setup.report(error, site));
         conductor.announce_errors(item)?;
         match item.output.errors.first().filter(|_| self.setup.parts.strict_write) {
@@ -161,19 +184,19 @@ impl<'a, W: Writer> Delivery<'a, W> {
 
     /// Counts the waiting records from the front, as far as the writer has answered.
     fn settle(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
-        self.answers.extend(self.writer.settle().into_iter().filter(|(_, answer)| !matches!(answer, Answer::Pending)));
-        let is_decided = |item: &Item, answers: &HashMap<_, _>| {
-            !matches!(item.answer, Answer::Pending) || answers.contains_key(&item.output.id)
+        self.answers.add(self.writer.settle());
+        let decide = |item: &mut Item, answers: &mut Answers| {
+            if matches!(item.answer, Answer::Pending) {
+                (item.answer, item.was_pending) = (answers.take(item.output.id).unwrap_or(Answer::Pending), true);
+            }
+            !matches!(item.answer, Answer::Pending)
         };
         while let Some(mut job) =
-            self.unsettled.pop_front_if(|job| job.items.iter().all(|item| is_decided(item, &self.answers)))
+            self.unsettled.pop_front_if(|job| job.items.iter_mut().all(|item| decide(item, &mut self.answers)))
         {
             self.tally.add_plain(job.plain_before);
             let mut outcome = Ok(());
             for item in job.items.iter_mut().filter(|item| item.is_waiting) {
-                if matches!(item.answer, Answer::Pending) {
-                    item.answer = self.answers.remove(&item.output.id).unwrap_or_default();
-                }
                 outcome = self.accept_unless_failed(outcome, item, conductor);
             }
             self.tally.add_record(&job)?;

@@ -256,7 +256,13 @@ impl<'a, W: Writer> Flow<'a, W> {
         let is_encoded = encoder.is_some();
         // An encoder whose batch has failed may be unfinished, and its rows would be aborted anyway.
         encoder.filter(|_| batch.failure.is_none()).map_or(Ok(()), |encoder| self.delivery.write_encoded(encoder))?;
-        for job in batch.jobs() {
+        let Batch { jobs, len, receipts, receipts_source, .. } = &mut *batch;
+        let mut receipts = receipts.drain(..).peekable();
+        for index in 0..=*len {
+            while let Some(receipt) = receipts.next_if(|receipt| receipt.jobs_before == index) {
+                self.delivery.redeem(receipt, receipts_source, &mut self.conductor)?;
+            }
+            let Some(job) = jobs[..*len].get_mut(index) else { break };
             if in_order {
                 self.conductor.run_timers(&self.delivery.tally.report)?;
                 if !self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local)? {
@@ -265,6 +271,7 @@ impl<'a, W: Writer> Flow<'a, W> {
             }
             self.delivery.deliver(job, is_encoded, &mut self.conductor)?;
         }
+        drop(receipts);
         self.delivery.add_plain(batch.plain);
         if let Some(failure) = batch.failure.take().filter(|_| !(in_order && self.conductor.state.stop)) {
             return Err(failure);
@@ -293,7 +300,7 @@ impl<'a, W: Writer> Flow<'a, W> {
         self.delivery.flush_last(&mut self.conductor)?;
         self.conductor.drain_ticks()?;
         self.delivery.tally.end_source()?;
-        self.delivery.tally.judge(self.is_pulled)?;
+        self.delivery.tally.judge(self.is_pulled, self.delivery.writer.needs_every_record())?;
         self.delivery.tally.finish_sinks()?;
         self.delivery.writer.prepare().map_err(fails(FailureKind::Output))?;
         self.check_abort()?;

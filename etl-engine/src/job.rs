@@ -43,6 +43,7 @@ pub(crate) struct Item {
     pub(crate) answer: Answer,
     /// Whether its answer is pending, or has to wait behind one that is.
     pub(crate) is_waiting: bool,
+    pub(crate) was_pending: bool,
 }
 
 impl Default for Job {
@@ -68,7 +69,7 @@ impl Job {
         }
         item.output.state.clear();
         (item.is_mapped, item.is_skipped, item.announced, item.answer) = (false, false, 0, Answer::Passed);
-        (item.is_broken, item.is_waiting) = (!item.input.faults().is_empty(), false);
+        (item.is_broken, item.is_waiting, item.was_pending) = (!item.input.faults().is_empty(), false, false);
         for fault in item.input.faults() {
             let (text, mut site) = (item.input.original(), item.site(Stage::Read));
             site.value = Some(&text[..text.floor_char_boundary(EXCERPT_BYTES)]).filter(|text| !text.is_empty()).into();
@@ -76,12 +77,11 @@ impl Job {
         }
     }
 
-    /// Whether it is one valid row that the writer kept, and needs nothing but counting.
+    /// Its row, if it is plain: one valid row, with nothing to tell.
     #[inline]
-    pub(crate) fn is_plain(&self) -> bool {
-        let is_kept =
-            matches!(&self.items[..], [item] if matches!(item.answer, Answer::Kept) && item.output.is_valid());
-        is_kept && self.notes.is_empty() && self.sightings.is_empty()
+    pub(crate) fn plain_row(&self) -> Option<&Item> {
+        let [item] = &self.items[..] else { return None };
+        (item.output.is_valid() && self.notes.is_empty() && self.sightings.is_empty()).then_some(item)
     }
 
     /// Calls a step for each row that is still on its way, and does what it asks.

@@ -35,6 +35,7 @@ mod intake;
 mod job;
 mod listener;
 mod mapper;
+mod pending;
 mod plan;
 mod pool;
 mod pull;

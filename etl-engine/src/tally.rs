@@ -165,12 +165,16 @@ impl<'a> Tally<'a> {
     }
 
     /// Vetoes the commit if too much was rejected.
-    pub(crate) fn judge(&self, may_reject_all: bool) -> Result<(), Failure> {
+    pub(crate) fn judge(&self, may_reject_all: bool, needs_every_record: bool) -> Result<(), Failure> {
         let (Report { rejected, processed, .. }, parts) = (&self.report, &self.setup.parts);
         let reason = match parts.budget {
             Some(budget) if !budget.allows(&self.report) => {
                 format!("{rejected} of {processed} records were rejected, and `max_rejected` allows {budget}")
             }
+            None if *rejected > 0 && needs_every_record => format!(
+                "{rejected} of {processed} records were rejected, and the output would lack them once its rows were \
+                 replaced; set `max_rejected` to allow that"
+            ),
             _ if *rejected > 0 && self.accepted == 0 && !parts.allow_all_rejected && !may_reject_all => {
                 format!("{rejected} of {processed} records were rejected, and not one row was left to write")
             }

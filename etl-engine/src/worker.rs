@@ -104,15 +104,13 @@ impl Worker {
             batch.jobs[group.clone()].iter_mut().for_each(|job| _ = job.items[0].input.row_mut());
         }
         for index in group {
-            let job = &mut batch.jobs[index];
             if let Some(encoder) = &mut batch.encoder {
-                encode(job, &mut **encoder, next_id)?;
-                if job.is_plain() {
-                    batch.plain += 1;
+                encode(&mut batch.jobs[index], &mut **encoder, next_id)?;
+                if batch.absorb(index) {
                     continue;
                 }
             }
-            job.plain_before = std::mem::take(&mut batch.plain);
+            batch.jobs[index].plain_before = std::mem::take(&mut batch.plain);
             if index != batch.len {
                 batch.jobs.swap(batch.len, index);
             }

@@ -103,6 +103,10 @@ impl Writer for FanOut<'_> {
         self.writers.iter().take(self.committed).flat_map(|(writer, _)| writer.produced()).collect()
     }
 
+    fn needs_every_record(&self) -> bool {
+        self.writers.iter().any(|(writer, _)| writer.needs_every_record())
+    }
+
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
         let encoders = self.writers.iter_mut().map(|(writer, condition)| Some((writer.encoder()?, condition.clone())));
         Some(Box::new(Encoders { encoders: encoders.collect::<Option<_>>()?, undecided: Undecided::default() }))
