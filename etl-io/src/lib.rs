@@ -4,8 +4,10 @@
 //! |---|---|---|
 //! | `csv` (default) | `CsvDataset` | `CsvWriter` |
 //! | `json` (default) | `JsonLinesDataset`, `JsonDataset` | `JsonWriter` |
-//! | `workbook` | `WorkbookDataset`: xlsx, xls and ods | |
-//! | `parquet` | `ParquetDataset` | |
+//! | `workbook` | `WorkbookDataset`: xlsx, xls and ods | `XlsxWriter` |
+//! | `parquet` | `ParquetDataset` | `ParquetWriter` |
+//! | `sqlite` | `SqliteDataset` | `SqliteWriter` |
+//! | `postgres` | `PostgresDataset` | `PostgresWriter` |
 //! | `gzip`, `zstd` | text formats named `.gz` and `.zst` | the same |
 //! | `redis` | `RedisCache`, a store for cached transformers | the same |
 //!
@@ -13,11 +15,19 @@
 
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 // Each format uses a part of what they share.
-#![cfg_attr(not(all(feature = "csv", feature = "json", feature = "workbook")), allow(dead_code))]
+#![cfg_attr(
+    not(all(feature = "csv", feature = "json", feature = "workbook", feature = "postgres")),
+    allow(dead_code, unused_macros)
+)]
+
+#[macro_use]
+mod forward;
 
 mod compression;
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod database;
 mod error_file;
 mod header_search;
 mod input;
@@ -27,8 +37,14 @@ mod limits;
 mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "redis")]
 mod redis_cache;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(feature = "table")]
+mod table;
 #[cfg(feature = "text")]
 mod text;
 #[cfg(feature = "workbook")]
@@ -37,6 +53,8 @@ mod workbook;
 pub use compression::Compression;
 #[cfg(feature = "csv")]
 pub use csv::{CsvDataset, CsvWriter};
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use database::{Mode, Selection};
 pub use error_file::ErrorFile;
 pub use header_search::HeaderRow;
 pub use input::Input;
@@ -45,8 +63,12 @@ pub use json::{JsonDataset, JsonLinesDataset, JsonWriter};
 pub use limits::Limits;
 pub use output::Output;
 #[cfg(feature = "parquet")]
-pub use parquet::ParquetDataset;
+pub use parquet::{ParquetDataset, ParquetWriter};
+#[cfg(feature = "postgres")]
+pub use postgres::{Postgres, PostgresDataset, PostgresWriter};
 #[cfg(feature = "redis")]
 pub use redis_cache::RedisCache;
+#[cfg(feature = "sqlite")]
+pub use sqlite::{SqliteDataset, SqliteWriter};
 #[cfg(feature = "workbook")]
-pub use workbook::WorkbookDataset;
+pub use workbook::{WorkbookDataset, XlsxWriter};

@@ -4,5 +4,8 @@
 mod dataset;
 mod leaf;
 mod nesting;
+mod pages;
+mod writer;
 
 pub use dataset::ParquetDataset;
+pub use writer::ParquetWriter;

@@ -1,17 +1,22 @@
 //! Workbooks.
 //!
-//! xlsx is read here, since calamine takes every number through a float and cannot tell both a
-//! cell's format and whether it is a formula. xls and ods are left to calamine.
+//! xlsx and ods are read here. calamine takes every number through a float, cannot tell both a cell's
+//! format and whether it is a formula, and holds an ods sheet's empty cells in memory. xls is left to it.
 
+mod book;
 mod cell;
 mod dataset;
-mod others;
+mod markup;
+mod ods;
 mod package;
 mod table;
+mod writer;
+mod xls;
 mod xlsx;
 mod xml;
 
 pub use dataset::WorkbookDataset;
+pub use writer::XlsxWriter;
 
 use etl_contract::{Error, Result, quoted};
 

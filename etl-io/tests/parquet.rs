@@ -6,7 +6,6 @@ use etl_engine::Engine;
 use etl_io::{Input, ParquetDataset};
 use etl_testkit::{assert_report, conformance};
 
-#[expect(dead_code)]
 mod common;
 
 const TYPES: &[u8] = include_bytes!("files/types.parquet");
@@ -42,4 +41,12 @@ fn binary_data_is_an_error_of_its_cell() {
 fn a_file_that_is_cut_off_fails_the_run() {
     let failure = common::read(Engine::builder(), || ParquetDataset::new(Input::bytes("in", &TYPES[..900])));
     assert!(failure.unwrap_err().to_string().starts_with("in: it is damaged, or no Parquet file"));
+}
+
+#[test]
+fn a_page_that_fails_its_checksum_fails_the_run() {
+    let mut bytes = TYPES.to_vec();
+    let zip = bytes.windows(5).position(|window| window == b"01067").unwrap();
+    bytes[zip] = b'9';
+    assert!(common::read(Engine::builder(), || ParquetDataset::new(Input::bytes("in", &bytes))).is_err());
 }

@@ -9,11 +9,18 @@ use etl_io::{HeaderRow, Input, Limits, WorkbookDataset};
 use etl_testkit::{assert_report, conformance, rows};
 use rust_xlsxwriter::Workbook;
 
-#[expect(dead_code)]
 mod common;
 
-const FORMATS: [&str; 7] =
-    ["General", "00000", "dd/mm/yyyy;@", "h:mm:ss.00", "[h]:mm", "[Red]0.0 &quot;days&quot;", "[$-407]mmmm\\ yy"];
+const FORMATS: [&str; 8] = [
+    "General",
+    "00000",
+    "dd/mm/yyyy;@",
+    "h:mm:ss.00",
+    "[h]:mm",
+    "[Red]0.0 &quot;days&quot;",
+    "[$-407]mmmm\\ yy",
+    "000-00-0000",
+];
 
 /// A workbook of one sheet with these rows. A style is an index into `FORMATS`.
 fn package(rows: &str, is_1904: bool) -> Vec<u8> {
@@ -70,6 +77,7 @@ fn a_number_is_read_as_its_format_shows_it() {
         (0, "1.5E-40", "1.5e-40"),
         (0, "abc", "not_workbook"),
         (1, "1067", "01067"),
+        (7, "12345", "000012345"),
         (1, "10.5", "10.5"),
         (2, "45750", "2025-04-03"),
         (2, "45750.5625", "2025-04-03T13:30:00"),
@@ -146,6 +154,23 @@ fn xls_and_ods_give_the_same_values() {
         let expected = rows![["sku", "price", "valid", "opens"], ["A-1", "0.3", "2025-04-03", "08:10:00"]];
         conformance::dataset(|| WorkbookDataset::new(Input::bytes("in", bytes)), &expected);
     }
+}
+
+#[test]
+fn ods_cells_are_read_or_are_errors() {
+    let cells = [
+        "<c><p>x</p></c>",
+        r#"<c o:value-type="float" o:value="123"><p>00123</p></c>"#,
+        r#"<c><annotation><p>no</p></annotation><p>a<s c="2"/><span>b</span></p><p>c</p></c>"#,
+        r#"<c o:value-type="float" o:value="0" x:value-type="error"><p>#DIV/0!</p></c>"#,
+        r#"<c formula="of:=1+1"/>"#,
+    ];
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    zip.start_file("content.xml", zip::write::SimpleFileOptions::default()).unwrap();
+    write!(zip, "<table><table-row>{}</table-row></table>", cells.join("</table-row><table-row>")).unwrap();
+    let (rows, report) = read(&zip.finish().unwrap().into_inner(), &[]).unwrap();
+    assert_eq!(rows, rows![["x"], ["00123"], ["a  b\nc"]]);
+    assert_report(&report).errors([(4, "x", "error_cell"), (5, "x", "no_result")]);
 }
 
 #[test]

@@ -1,5 +1,12 @@
 //! Writing files, and whole runs from file to file.
-#![cfg(all(feature = "csv", feature = "json", feature = "gzip", feature = "zstd"))]
+#![cfg(all(
+    feature = "csv",
+    feature = "json",
+    feature = "gzip",
+    feature = "zstd",
+    feature = "parquet",
+    feature = "workbook"
+))]
 
 mod common;
 
@@ -10,7 +17,10 @@ use std::path::Path;
 use etl_contract::{Dataset, Event, Field, Header, Row, Step, Value, Writer, row};
 use etl_default::row_steps;
 use etl_engine::{Builder, Engine};
-use etl_io::{CsvDataset, CsvWriter, Input, JsonDataset, JsonLinesDataset, JsonWriter};
+use etl_io::{
+    CsvDataset, CsvWriter, Input, JsonDataset, JsonLinesDataset, JsonWriter, ParquetDataset, ParquetWriter,
+    WorkbookDataset, XlsxWriter,
+};
 use etl_testkit::conformance::{self, Visibility};
 use etl_testkit::{FakeDataset, assert_report, rows};
 use proptest::prelude::*;
@@ -29,14 +39,33 @@ fn conforms<W: Writer, D: Dataset>(name: &str, writer: impl Fn(&Path) -> W, data
             Vec::new()
         }
     });
+    common::typed::round_trips(|| writer(&path), || dataset(&path));
 }
 
 #[test]
-fn every_writer_conforms() {
+fn every_writer_conforms_and_keeps_awkward_values() {
     conforms("out.csv", |path| CsvWriter::new(path), |path| CsvDataset::new(path));
     conforms("out.tsv.GZ", |path| CsvWriter::tabs(path), |path| CsvDataset::new(path));
     conforms("out.json", |path| JsonWriter::array(path), |path| JsonDataset::new(path));
     conforms("out.jsonl.zst", |path| JsonWriter::lines(path), |path| JsonLinesDataset::new(path));
+    conforms("out.parquet", |path| ParquetWriter::new(path), |path| ParquetDataset::new(path));
+    conforms("out.xlsx", |path| XlsxWriter::new(path), |path| WorkbookDataset::new(path));
+}
+
+#[test]
+fn a_value_that_a_file_cannot_hold_refuses_its_row_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, long) = (folder.path().join("out"), "x".repeat(32_768));
+    let engine = Engine::builder().fields([Field::text("t"), Field::time("at"), Field::decimal("n")]).build().unwrap();
+    let input =
+        rows![["t", "at", "n"], [long, "08:00", "1"], ["b", "08:00:00.000000001", "2"], ["c", "08:00", "1e-19"]];
+    let first_column = |rows: Vec<Row>| Vec::from_iter(rows.iter().map(|row| row["t"].to_string().len()));
+
+    let report = engine.run(input.clone(), ParquetWriter::new(&path)).unwrap();
+    assert_report(&report).errors([(2, "at", "does_not_fit"), (3, "n", "does_not_fit")]);
+    assert_eq!(first_column(common::read(Engine::builder(), || ParquetDataset::new(&path)).unwrap().0), [32_768]);
+    assert_report(&engine.run(input, XlsxWriter::new(&path)).unwrap()).errors([(1, "t", "does_not_fit")]);
+    assert_eq!(first_column(common::read(Engine::builder(), || WorkbookDataset::new(&path)).unwrap().0), [1, 1]);
 }
 
 fn written(builder: Builder, input: impl Dataset) -> (String, etl_contract::Report) {

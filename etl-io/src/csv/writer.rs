@@ -1,10 +1,10 @@
-use etl_contract::{Columns, Error, Header, Layout, Result, Row, Value};
+use etl_contract::{Columns, Error, FieldType, Header, Layout, Result, Row, Value};
 
 use wide::u8x16;
 
 use super::head::is_blank;
 use crate::Output;
-use crate::text::{RowFormat, TextWriter, forward_writer};
+use crate::text::{RowFormat, TextWriter};
 
 /// Writes the valid rows as UTF-8 with a header, commas and LF.
 ///
@@ -15,12 +15,12 @@ pub struct CsvWriter(TextWriter<CsvFormat>);
 impl CsvWriter {
     /// Writes to a path or an [`Output`].
     pub fn new(output: impl Into<Output>) -> Self {
-        Self(TextWriter::new(output.into(), CsvFormat { columns: Columns::default(), separator: b',' }))
+        Self(TextWriter::new(output.into(), CsvFormat::new(b',')))
     }
 
     /// The same, with tabs for commas.
     pub fn tabs(output: impl Into<Output>) -> Self {
-        Self(TextWriter::new(output.into(), CsvFormat { columns: Columns::default(), separator: b'\t' }))
+        Self(TextWriter::new(output.into(), CsvFormat::new(b'\t')))
     }
 }
 
@@ -30,11 +30,31 @@ forward_writer!(CsvWriter);
 struct CsvFormat {
     columns: Columns,
     separator: u8,
+    /// The columns of the type `json`, where text needs its quotes to be read as text again.
+    json: Vec<String>,
+}
+
+impl CsvFormat {
+    fn new(separator: u8) -> Self {
+        Self { columns: Columns::default(), separator, json: Vec::new() }
+    }
+
+    #[cold]
+    fn with_quotes(&self, mut row: Row) -> Row {
+        for name in &self.json {
+            if let Some(value @ Value::Text(_)) = row.get_mut(name) {
+                *value = serde_json::json!(value.as_str()).to_string().into();
+            }
+        }
+        row
+    }
 }
 
 impl RowFormat for CsvFormat {
     fn open(&mut self, layout: &Layout) {
         self.columns = Columns::new(layout);
+        let json = layout.fields.iter().filter(|field| field.kind == FieldType::Json);
+        self.json = json.map(|field| field.target().into()).collect();
     }
 
     #[inline]
@@ -46,7 +66,9 @@ impl RowFormat for CsvFormat {
             self.columns.arrange(row)?;
             write_header(self.columns.header(), self.separator, out);
         }
-        write_record(self.columns.arrange(row)?, self.separator, out);
+        let has_text = self.json.iter().any(|name| row[name].as_str().is_some());
+        let quoted = has_text.then(|| self.with_quotes(row.clone()));
+        write_record(self.columns.arrange(quoted.as_ref().unwrap_or(row))?, self.separator, out);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 use etl_contract::{Error, Header, Layout, Result, Row, Value, quoted};
 
 use crate::Output;
-use crate::text::{RowFormat, TextWriter, forward_writer};
+use crate::text::{RowFormat, TextWriter};
 
 /// Writes each valid row as a JSON object on a line of its own.
 ///

@@ -64,6 +64,10 @@ struct Table {
 impl Table {
     fn new(name: &str, file: &SerializedFileReader<File>, limits: Limits) -> Result<Self> {
         let schema = file.metadata().file_metadata().schema_descr();
+        let in_groups = file.metadata().row_groups().iter().map(|group| i128::from(group.num_rows()));
+        if in_groups.sum::<i128>() != file.metadata().file_metadata().num_rows().into() {
+            return Err(damaged("its counts of rows disagree"));
+        }
         limits.check_columns(schema.num_columns())?;
         if schema.columns().iter().any(|column| column.path().parts().len() > limits.max_depth.max(1)) {
             return Err(Error::invalid("too_deep", "a column is nested more deeply than `max_depth` allows"));

@@ -85,10 +85,7 @@ impl Meaning {
         };
         Some(match self {
             Self::Unsigned { bits } => (number & ((1 << bits) - 1)).into(),
-            Self::Decimal { scale } => match Decimal::try_from_i128_with_scale(number, scale.try_into().ok()?) {
-                Ok(number) => number.into(),
-                Err(_) => wide_decimal(number, usize::try_from(scale).ok().filter(|scale| *scale < 100)?),
-            },
+            Self::Decimal { scale } => decimal(number, scale.try_into().ok().filter(|scale| *scale < 100)?),
             Self::Date => moment(DAY_NANOS)?.date().into(),
             Self::Time(unit) => moment(unit).filter(|_| (0..DAY_NANOS).contains(&(number * unit)))?.time().into(),
             Self::DateTime(unit) => moment(unit)?.into(),
@@ -119,6 +116,16 @@ impl Meaning {
     }
 }
 
+/// Where the zeros at its end are all that keeps a number from being a decimal, they go.
+#[inline]
+fn decimal(number: i128, scale: u32) -> Value {
+    let mut shorter = std::iter::successors(Some((number, scale)), |(it, scale)| {
+        (*scale > 0 && it % 10 == 0).then(|| (it / 10, scale - 1))
+    });
+    let exact = shorter.find_map(|(number, scale)| Decimal::try_from_i128_with_scale(number, scale).ok());
+    exact.map_or_else(|| wide_decimal(number, scale as usize), Value::Decimal)
+}
+
 fn wide_decimal(number: i128, scale: usize) -> Value {
     let digits = format!("{:0width$}", number.unsigned_abs(), width = scale + 1);
     let ((whole, fraction), sign) = (digits.split_at(digits.len() - scale), if number < 0 { "-" } else { "" });
@@ -126,7 +133,7 @@ fn wide_decimal(number: i128, scale: usize) -> Value {
 }
 
 fn out_of_range() -> Error {
-    Error::invalid("out_of_range", "its Parquet type, or its size, is one that no value here can hold")
+    Error::invalid("out_of_range", "it is out of range, or of a Parquet type that etl cannot read")
 }
 
 impl Leaf {

@@ -60,9 +60,9 @@ impl Cutter {
                 (_, Some(len)) => break len,
                 (Supply::End, None) => break text.len(),
                 (Supply::Idle, None) => return Ok(Cut::Idle),
-                (Supply::Broken, None) => self.feed.check()?,
+                (Supply::Broken, None) if text.len() < enough => self.feed.check()?,
                 (Supply::More, None) if wanted < enough => wanted = wanted.saturating_mul(2).min(enough),
-                (Supply::More, None) => {
+                (Supply::More | Supply::Broken, None) => {
                     return Err(at_line(self.feed.limits.record_too_long(), &self.feed.name, self.feed.line()));
                 }
             }

@@ -169,8 +169,9 @@ impl Feed {
             self.decoder.decode_to_string_without_replacement(&self.block[..len], &mut self.buffer, len == 0);
         if result != DecoderResult::InputEmpty {
             let encoding = self.decoder.encoding().name();
-            let reason =
-                format!("the text is not {encoding}; set `encoding` to what it was saved as, such as windows-1252");
+            let reason = format!(
+                "the text is not {encoding}; set `encoding` to what it was saved as, such as windows-1252, or `format` if it is no text"
+            );
             return Err(Error::invalid("encoding", reason));
         }
         self.outcome = (len == 0).then_some(Ok(()));

@@ -125,27 +125,3 @@ impl<F: RowFormat> Encoder for TextEncoder<F> {
         Ok(())
     }
 }
-
-/// Makes a public newtype of a [`TextWriter`] a writer.
-macro_rules! forward_writer {
-    ($writer:ty) => {
-        const _: () = {
-            use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, Writer};
-
-            #[rustfmt::skip]
-            impl Writer for $writer {
-                fn open(&mut self, layout: &Layout) -> Result<()> { self.0.open(layout) }
-                fn write(&mut self, processed: &ProcessedRow) -> Result<Answer> { self.0.write(processed) }
-                fn flush(&mut self) -> Result<()> { self.0.flush() }
-                fn prepare(&mut self) -> Result<()> { self.0.prepare() }
-                fn commit(&mut self) -> Result<()> { self.0.commit() }
-                fn abort(&mut self) { self.0.abort() }
-                fn produced(&self) -> Vec<String> { self.0.produced() }
-                fn encoder(&mut self) -> Option<Box<dyn Encoder>> { self.0.encoder() }
-                fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> { self.0.write_encoded(encoder) }
-            }
-        };
-    };
-}
-
-pub(crate) use forward_writer;

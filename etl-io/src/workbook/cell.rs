@@ -1,6 +1,6 @@
 //! What a stored number means under its format.
 
-use etl_contract::{Date, Decimal, Error, Time, Value};
+use etl_contract::{Date, DateTime, Decimal, Error, Time, Value};
 use jiff::SignedDuration;
 
 const DAY_MILLIS: i64 = 86_400_000;
@@ -12,6 +12,11 @@ pub(super) type Cell = (Value, Option<Error>);
 
 pub(super) fn error_cell(shown: &str) -> Cell {
     (shown.into(), Some(Error::invalid("error_cell", "the cell holds a spreadsheet's error, not a value")))
+}
+
+pub(super) fn no_result() -> Cell {
+    let reason = "the cell is a formula with no stored result; open the workbook and save it again";
+    (Value::Null, Some(Error::invalid("no_result", reason)))
 }
 
 /// As much of a cell's format as decides its value.
@@ -54,8 +59,9 @@ impl Format {
         }
         // A letter beside a digit's place is a unit, as in `0 m`, unless the digits are those of a second.
         let has_digits = letters.replace("s.0", "").replace("s,0", "").trim_end_matches('0').contains(['0', '#', '?']);
+        let zeros = letters.matches('0').count();
         match () {
-            () if letters.len() > 1 && letters.bytes().all(|byte| byte == b'0') => Self::Padded(letters.len().min(64)),
+            () if zeros > 1 && letters.chars().all(|letter| "0- ()".contains(letter)) => Self::Padded(zeros.min(64)),
             () if has_digits || letters.contains("general") || letters.contains("standard") => Self::Number,
             () if letters.contains(['h', 's']) => Self::Time,
             () if letters.contains(['d', 'm', 'y']) => Self::Date,
@@ -95,7 +101,7 @@ impl Format {
             Self::Date if time == Time::MIN => date().map(Value::from),
             _ => date().map(|date| date.to_datetime(time).into()),
         };
-        let no_date = || Error::invalid("no_such_date", "the cell is formatted as a date, but its number is none");
+        let no_date = || Error::invalid("no_such_date", "the cell is formatted as a date, but no day has that number");
         value.map_or_else(|| (shown(days), Some(no_date())), |value| (value, None))
     }
 }
@@ -132,4 +138,15 @@ pub(super) fn shown(number: f64) -> Value {
         Ok(_) => Value::from_numeral(&text),
         Err(_) => Value::Float(text.parse().unwrap_or(number)),
     }
+}
+
+/// What is no plain date or time, such as one with an offset, stays text for its field to read.
+pub(super) fn iso_moment(text: &str) -> Value {
+    let moment = match text.split_once('T') {
+        Some((_, time)) if time.contains(['Z', '+', '-']) => None,
+        Some(_) => text.parse::<DateTime>().ok().map(Value::from),
+        None if text.contains(':') => text.parse::<Time>().ok().map(Value::from),
+        None => text.parse::<Date>().ok().map(Value::from),
+    };
+    moment.unwrap_or_else(|| text.into())
 }

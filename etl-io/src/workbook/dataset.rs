@@ -1,15 +1,14 @@
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{Read, Seek};
 
-use calamine::{Ods, Xls};
 use etl_contract::{Dataset, Reader, Request, Result};
 use zip::ZipArchive;
 
 use super::table::Table;
-use super::{Sheet, damaged, others, xlsx};
+use super::{Sheet, damaged, ods, xls, xlsx};
 use crate::{HeaderRow, Input};
 
-/// Reads one sheet of an xlsx, xls or ods file, whichever the bytes are. xlsx is streamed.
+/// Reads one sheet of an xlsx, xls or ods file, whichever the bytes are. xlsx and ods are streamed.
 ///
 /// A record's line is its row in the sheet. Numbers, dates and truths arrive typed.
 ///
@@ -47,22 +46,13 @@ impl WorkbookDataset {
         let (limits, wanted, mut magic) = (self.input.limits, self.sheet.as_deref(), [0; 2]);
         if file.read_exact(&mut magic).is_err() || magic != *b"PK" {
             file.rewind()?;
-            return others::sheet::<Xls<_>>(file, wanted);
+            return xls::sheet(file, wanted, limits);
         }
         let mut archive = ZipArchive::new(file).map_err(damaged)?;
         let sizes = (0..archive.len()).map(|index| archive.by_index_raw(index).map_or(0, |part| part.size()));
         limits.check_unpacked(sizes.fold(0, u64::saturating_add))?;
-        if archive.index_for_name("_rels/.rels").is_some() {
-            return xlsx::sheet(self.archive.insert(archive), wanted, limits);
-        }
-        // calamine unpacks a part whatever size it has claimed.
-        if let Ok(content) = archive.by_name("content.xml") {
-            let mut content = content.take(limits.max_unpacked_bytes.saturating_add(1));
-            limits.check_unpacked(io::copy(&mut content, &mut io::sink()).map_err(damaged)?)?;
-        }
-        let mut file = archive.into_inner();
-        file.rewind()?;
-        others::sheet::<Ods<_>>(file, wanted)
+        let read = if archive.index_for_name("content.xml").is_some() { ods::sheet } else { xlsx::sheet };
+        read(self.archive.insert(archive), wanted, limits)
     }
 }
 

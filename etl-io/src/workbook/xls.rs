@@ -1,22 +1,22 @@
-//! xls and ods, which calamine holds in memory whole.
+//! xls, which calamine holds in memory whole.
 
 use std::fs::File;
 use std::io::BufReader;
 
-use calamine::{Data, ExcelDateTime, ExcelDateTimeType, Reader, SheetType, SheetVisible};
+use calamine::{Data, ExcelDateTime, ExcelDateTimeType, Reader, SheetType, SheetVisible, Xls, XlsOptions};
 use etl_contract::{Error, Result, Value};
 
 use super::cell::{self, Cell, Format};
-use super::xlsx::iso_moment;
 use super::{Sheet, SheetRow, choose, damaged};
+use crate::Limits;
 
-pub(super) fn sheet<R>(file: File, wanted: Option<&str>) -> Result<Sheet<'static>>
-where
-    R: Reader<BufReader<File>, Error: std::fmt::Display>,
-{
-    let mut book = R::new(BufReader::new(file)).map_err(|error| {
-        let advice = "if it has a password, save it without; if it is text, set `format`";
-        Error::invalid("not_workbook", format!("it is no xlsx, xls or ods file that can be read ({error}); {advice}"))
+pub(super) fn sheet(file: File, wanted: Option<&str>, limits: Limits) -> Result<Sheet<'static>> {
+    let mut options = XlsOptions::default();
+    // Empty cells between the used ones take memory too. The used ones each take several bytes of the file.
+    options.max_cells = file.metadata()?.len().max(limits.max_unpacked_bytes / 1024).try_into().unwrap_or(usize::MAX);
+    let mut book = Xls::new_with_options(BufReader::new(file), options).map_err(|error| {
+        let advice = "if it has a password, save it without; if it is large, as xlsx; if it is text, set `format`";
+        Error::invalid("not_workbook", format!("it cannot be read as a workbook ({error}); {advice}"))
     })?;
     let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let sheets = Vec::from_iter(sheets.map(|sheet| (sheet.name.as_str(), sheet.visible == SheetVisible::Visible)));
@@ -43,10 +43,10 @@ fn read(data: &Data) -> Option<Cell> {
         }
         Data::Int(number) => (*number).into(),
         Data::Float(number) => cell::shown(*number),
-        Data::String(text) => Some(text).filter(|text| !text.is_empty())?.into(),
+        Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => {
+            Some(text).filter(|text| !text.is_empty())?.into()
+        }
         Data::Bool(truth) => (*truth).into(),
-        Data::DateTimeIso(text) => iso_moment(text),
-        Data::DurationIso(text) => text.parse().map_or_else(|_| text.into(), cell::duration),
     };
     Some((value, None))
 }

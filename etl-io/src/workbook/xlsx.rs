@@ -2,11 +2,11 @@
 
 use std::fs::File;
 
-use etl_contract::{Date, DateTime, Error, Result, Text, Time, Value};
+use etl_contract::{Result, Text, Value};
 use quick_xml::events::BytesStart;
 use zip::ZipArchive;
 
-use super::cell::{Cell, error_cell};
+use super::cell::{Cell, error_cell, iso_moment, no_result};
 use super::package::Package;
 use super::xml::{Tag, Xml, attribute, decode_escapes, is};
 use super::{Sheet, SheetRow, damaged};
@@ -103,10 +103,7 @@ impl Rows<'_> {
         let text = |text: &str| (Some(text).filter(|text| !text.is_empty()).into(), None);
         let (stored, package) = (self.stored.trim_ascii(), &self.package);
         let cell = match kind {
-            _ if is_formula && !has_result => {
-                let reason = "the cell is a formula with no stored result; open the workbook and save it again";
-                Some((Value::Null, Some(Error::invalid("no_result", reason))))
-            }
+            _ if is_formula && !has_result => Some(no_result()),
             "str" | "inlineStr" => Some(text(&self.stored)),
             _ if stored.is_empty() => Some((Value::Null, None)),
             "s" => stored.parse().ok().and_then(|index| package.string(index)).map(text),
@@ -140,15 +137,4 @@ impl Attributes {
         }
         if found.column < next_column { Err(damaged("its cells are out of order")) } else { Ok(found) }
     }
-}
-
-/// What is no plain date or time, such as one with an offset, stays text for its field to read.
-pub(super) fn iso_moment(text: &str) -> Value {
-    let moment = match text.split_once('T') {
-        Some((_, time)) if time.contains(['Z', '+', '-']) => None,
-        Some(_) => text.parse::<DateTime>().ok().map(Value::from),
-        None if text.contains(':') => text.parse::<Time>().ok().map(Value::from),
-        None => text.parse::<Date>().ok().map(Value::from),
-    };
-    moment.unwrap_or_else(|| text.into())
 }

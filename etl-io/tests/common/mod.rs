@@ -1,3 +1,9 @@
+#![allow(dead_code, reason = "each test file uses a part")]
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(crate) mod database;
+pub(crate) mod typed;
+
 use etl_contract::{Dataset, Failure, Report, Row};
 use etl_engine::Builder;
 use etl_testkit::FakeWriter;

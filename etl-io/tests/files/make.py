@@ -32,6 +32,12 @@ row.addElement(table.TableCell(valuetype="date", datevalue="2025-04-03"))
 row.addElement(table.TableCell(valuetype="time", timevalue="PT08H10M00S"))
 grid.addElement(header)
 grid.addElement(row)
+grid.addElement(table.TableRow(numberrowsrepeated=1_000_000))
+far, cell = table.TableRow(), table.TableCell()
+cell.addElement(text.P(text="far"))
+far.addElement(table.TableCell(numbercolumnsrepeated=16_000))
+far.addElement(cell)
+grid.addElement(far)
 document.spreadsheet.addElement(grid)
 document.save(HERE / "prices.ods")
 
@@ -48,6 +54,6 @@ columns = {
     "to": pa.array([{"zip": "01067", "tags": ["a", "b"]}, None, {"zip": "", "tags": None}]),
     "prices": pa.array([[("eur", 1)], None, []], pa.map_(pa.string(), pa.int8())),
 }
-pq.write_table(pa.table(columns), HERE / "types.parquet", row_group_size=2, store_schema=False)
+pq.write_table(pa.table(columns), HERE / "types.parquet", row_group_size=2, write_page_checksum=True, store_schema=False)
 legacy = {"at": pa.array([1, 2], pa.timestamp("ns")), "blob": [b"ok", b"\xff"]}
 pq.write_table(pa.table(legacy), HERE / "legacy.parquet", use_deprecated_int96_timestamps=True, compression="gzip")

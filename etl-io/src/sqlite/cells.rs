@@ -1,0 +1,115 @@
+//! Rows as SQLite stores them.
+
+use std::sync::Arc;
+
+use etl_contract::{Result, Value};
+use rusqlite::Statement;
+use rusqlite::types::ValueRef;
+
+use crate::database::check_key;
+use crate::table::{Batch, Column};
+
+/// What SQLite turns a column's values into, which it tells from the name of its type.
+#[derive(Clone, Copy)]
+pub(super) enum Affinity {
+    Integer,
+    Text,
+    None,
+    Real,
+    Numeric,
+}
+
+impl Affinity {
+    pub(super) fn of(declared: &str) -> Self {
+        let declared = declared.to_ascii_uppercase();
+        let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
+        match () {
+            () if has(&["INT"]) => Self::Integer,
+            () if has(&["CHAR", "CLOB", "TEXT"]) => Self::Text,
+            () if has(&["BLOB"]) || declared.is_empty() => Self::None,
+            () if has(&["REAL", "FLOA", "DOUB"]) => Self::Real,
+            () => Self::Numeric,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Cell {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(u32, u32),
+}
+
+#[derive(Clone)]
+pub(super) struct Cells {
+    shape: Arc<(Vec<Column>, Vec<Affinity>, Vec<usize>)>,
+    cells: Vec<Cell>,
+    text: Vec<u8>,
+    pub(super) rows: usize,
+}
+
+impl Cells {
+    pub(super) fn new(columns: Vec<Column>, affinities: Vec<Affinity>, key: Vec<usize>) -> Self {
+        Self { shape: Arc::new((columns, affinities, key)), cells: Vec::new(), text: Vec::new(), rows: 0 }
+    }
+
+    /// Runs an `INSERT` on as many rows as it has room for, and gives how many it has written.
+    pub(super) fn insert(&self, first_row: usize, statement: &mut Statement) -> rusqlite::Result<usize> {
+        let cells = &self.cells[first_row * self.shape.0.len()..][..statement.parameter_count()];
+        for (cell, place) in cells.iter().zip(1..) {
+            let value = match *cell {
+                Cell::Null => ValueRef::Null,
+                Cell::Integer(number) => ValueRef::Integer(number),
+                Cell::Real(number) => ValueRef::Real(number),
+                Cell::Text(start, end) => ValueRef::Text(&self.text[start as usize..end as usize]),
+            };
+            statement.raw_bind_parameter(place, value)?;
+        }
+        statement.raw_execute()
+    }
+}
+
+impl Batch for Cells {
+    const IS_PENDING: bool = true;
+
+    #[inline]
+    fn push(&mut self, values: &[Value]) -> Result<()> {
+        let ((columns, affinities, key), start) = (&*self.shape, self.cells.len());
+        check_key(key, columns, values)?;
+        for ((value, column), affinity) in values.iter().zip(columns).zip(affinities) {
+            let cell = store(value, column, *affinity, &mut self.text).inspect_err(|_| self.cells.truncate(start))?;
+            self.cells.push(cell);
+        }
+        self.rows += 1;
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.cells[..])
+    }
+}
+
+#[inline(always)]
+fn store(value: &Value, column: &Column, affinity: Affinity, text: &mut Vec<u8>) -> Result<Cell> {
+    let real = || match column.float::<f64>(value)? {
+        // SQLite would make a null of it.
+        number if number.is_nan() => Err(column.misfit("numbers")),
+        number => Ok(Cell::Real(number)),
+    };
+    let number = || column.integer(value).map(Cell::Integer).or_else(|_| real());
+    match (value, affinity) {
+        (Value::Null, _) => return Ok(Cell::Null),
+        (_, Affinity::Text) => {}
+        (Value::Boolean(truth), _) => return Ok(Cell::Integer((*truth).into())),
+        (_, Affinity::Integer) => return column.integer(value).map(Cell::Integer),
+        (_, Affinity::Real) | (Value::Float(_), _) => return real(),
+        (Value::Integer(_), _) | (Value::Decimal(_) | Value::Numeral(_), Affinity::Numeric) => return number(),
+        // Such a column turns text that looks like a number into one, and `01067` into 1067.
+        (Value::Text(text), Affinity::Numeric) if text.trim().parse().is_ok_and(f64::is_finite) => return number(),
+        _ => {}
+    }
+    let start = text.len();
+    column.write_text(value, text);
+    Ok(Cell::Text(start.try_into()?, text.len().try_into()?))
+}

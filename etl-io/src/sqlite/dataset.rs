@@ -1,0 +1,123 @@
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use etl_contract::{Chunk, Dataset, Error, Header, Next, Reader, Record, Request, Result, Source, Value};
+use rusqlite::OpenFlags;
+use rusqlite::types::ValueRef;
+
+use super::{connect, plain};
+use crate::Selection;
+use crate::database::identifier;
+
+/// Streams a table or a query of a SQLite file, which it opens for reading only. A record's line is its number.
+///
+/// See [`SqliteWriter`](crate::SqliteWriter) for an example.
+#[derive(Clone)]
+pub struct SqliteDataset {
+    path: PathBuf,
+    selection: Selection,
+}
+
+impl SqliteDataset {
+    /// Reads from the file at `path`.
+    pub fn new(path: impl Into<PathBuf>, selection: Selection) -> Self {
+        Self { path: path.into(), selection }
+    }
+
+    /// Gives `send` all that a reader gives, until it says false.
+    fn read_all(&self, request: &Request, send: impl Fn(Next) -> bool) -> Result<()> {
+        let (path, connection) = (self.path.display(), connect(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
+        let (name, query) = match &self.selection {
+            Selection::Table(table) => (format!("{path}, {table}"), format!("SELECT * FROM {}", identifier(table))),
+            Selection::Query(query) => (path.to_string(), query.clone()),
+        };
+        let mut statement = connection.prepare(&query).map_err(plain)?;
+        if !statement.readonly() || statement.column_count() == 0 {
+            return Err(Error::invalid("bad_option", "the `query` must give rows, and change nothing"));
+        }
+        let header = Header::new(statement.column_names());
+        let source = Source::named(&name).with_header(header.clone());
+        let (mut rows, mut first_line) = (statement.raw_query(), 1);
+        let mut is_wanted = send(Next::Source(source.clone()));
+        while is_wanted {
+            let (mut values, mut bytes, mut count) = (Vec::new(), 0, 0);
+            while count < request.chunk_records.max(1) && bytes < request.chunk_bytes.max(1) {
+                let Some(row) = rows.next().map_err(plain)? else { break };
+                for column in 0..header.len() {
+                    let value = read(row.get_ref(column).map_err(plain)?);
+                    bytes += size_of::<Value>() + value.as_ref().and_then(Value::as_str).map_or(0, str::len);
+                    values.push(value);
+                }
+                count += 1;
+            }
+            let chunk = Rows { source: source.clone(), header: header.clone(), values, first_line };
+            is_wanted = send(if count == 0 { Next::End } else { Next::Chunk(Box::new(chunk)) }) && count > 0;
+            first_line += count as u64;
+        }
+        Ok(())
+    }
+}
+
+/// `None` for binary data.
+fn read(value: ValueRef) -> Option<Value> {
+    Some(match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => str::from_utf8(bytes).ok()?.into(),
+    })
+}
+
+impl Dataset for SqliteDataset {
+    fn open(&mut self, request: Request) -> Result<impl Reader> {
+        // Rows borrow their statement, and that its connection, so all three live on a thread's stack.
+        let ((sender, receiver), dataset) = (mpsc::sync_channel(2), self.clone());
+        std::thread::Builder::new().name("etl-sqlite".into()).spawn(move || {
+            let outcome = dataset.read_all(&request, |next| sender.send(Ok(next)).is_ok());
+            outcome.or_else(|error| {
+                sender.send(Err(error.context(format!("cannot read {}", dataset.path.display())))).map_err(drop)
+            })
+        })?;
+        Ok(Receiving(receiver))
+    }
+}
+
+struct Receiving(Receiver<Result<Next>>);
+
+impl Reader for Receiving {
+    fn read(&mut self, wait: Duration) -> Result<Next> {
+        // A file is never idle as a stream is, so the engine hears of a wait only if it is a long one.
+        match self.0.recv_timeout(wait.max(Duration::from_secs(1))) {
+            Ok(next) => next,
+            Err(RecvTimeoutError::Timeout) => Ok(Next::Idle),
+            Err(RecvTimeoutError::Disconnected) => Err(Error::other("the thread that reads SQLite panicked")),
+        }
+    }
+
+    fn is_prompt(&self) -> bool {
+        true
+    }
+}
+
+struct Rows {
+    source: Source,
+    header: Header,
+    values: Vec<Option<Value>>,
+    first_line: u64,
+}
+
+impl Chunk for Rows {
+    fn parse(mut self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+        for (values, line) in self.values.chunks_mut(self.header.len()).zip(self.first_line..) {
+            record.begin(&self.source, line, line, "");
+            for (column, _) in values.iter().enumerate().filter(|(_, value)| value.is_none()) {
+                record.reject_cell(column, Error::invalid("not_text", "it is binary data, not text"));
+            }
+            let places = record.set_values(&self.header).iter_mut();
+            places.zip(values).for_each(|(place, value)| *place = value.take().unwrap_or_default());
+            each(record);
+        }
+        Ok(())
+    }
+}

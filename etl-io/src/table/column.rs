@@ -1,0 +1,158 @@
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use etl_contract::{
+    Date, DateTime, Decimal, Error, FieldType, KnownError, Layout, Result, Text, Time, Timestamp, Value,
+};
+use serde::de::DeserializeOwned;
+
+/// One column of the output, and what a value is in each type that a destination may have for it.
+///
+/// Nothing is rounded or guessed: text counts as another type only if that prints as the same text.
+#[derive(Clone)]
+pub(crate) struct Column {
+    pub(crate) name: Text,
+    field: String,
+    /// Text, if no field declares one of our types.
+    pub(crate) kind: FieldType,
+    pub(crate) scale: Option<u32>,
+    pub(crate) is_required: bool,
+}
+
+impl Column {
+    pub(super) fn all(layout: &Layout) -> Vec<Self> {
+        let fields: HashMap<_, _> = layout.fields.iter().map(|field| (field.target(), field)).collect();
+        let column = |name: &Text| {
+            let field = fields.get(name.as_str());
+            let kind = field.map(|field| field.kind.clone()).filter(|kind| !matches!(kind, FieldType::Custom(_)));
+            Self {
+                name: name.clone(),
+                field: field.map_or(name.as_str(), |field| &field.name).into(),
+                kind: kind.unwrap_or_default(),
+                scale: field.and_then(|field| field.get("scale").ok()?),
+                is_required: field.is_some_and(|field| field.required),
+            }
+        };
+        layout.header.names().iter().map(column).collect()
+    }
+
+    /// The refusal of a value, where the column holds only `what`.
+    #[cold]
+    pub(crate) fn misfit(&self, what: impl Display) -> Error {
+        self.refuse("does_not_fit", format!("the output's column holds only {what}"))
+    }
+
+    #[cold]
+    pub(crate) fn refuse(&self, code: &'static str, reason: String) -> Error {
+        KnownError::invalid(code, reason).on_field(&self.field).into()
+    }
+
+    #[inline]
+    pub(crate) fn integer<T: TryFrom<i64>>(&self, value: &Value) -> Result<T> {
+        let whole = value.as_i64().or_else(|| exact(value).filter(Decimal::is_integer)?.try_into().ok());
+        let misfit = || self.misfit(format!("whole numbers of {} bits", 8 * size_of::<T>()));
+        whole.and_then(|whole| whole.try_into().ok()).ok_or_else(misfit)
+    }
+
+    #[inline]
+    pub(crate) fn decimal(&self, value: &Value) -> Result<Decimal> {
+        value.as_decimal().or_else(|| exact(value)).ok_or_else(|| self.misfit("exact numbers"))
+    }
+
+    /// `F` is `f32` or `f64`.
+    #[inline]
+    pub(crate) fn float<F: DeserializeOwned>(&self, value: &Value) -> Result<F> {
+        let number = value.as_str().and_then(|text| spelt(text).map(Value::Decimal).or_else(|| spelt_float(text)));
+        let misfit = |_| self.misfit(format!("the digits that a float of {} bits does", 8 * size_of::<F>()));
+        number.as_ref().unwrap_or(value).deserialize().map_err(misfit)
+    }
+
+    #[inline]
+    pub(crate) fn boolean(&self, value: &Value) -> Result<bool> {
+        value.as_bool().or_else(|| spelt(value.as_str()?)).ok_or_else(|| self.misfit("true and false"))
+    }
+
+    /// As days since 1970.
+    #[inline]
+    pub(crate) fn date(&self, value: &Value) -> Result<i32> {
+        let date = match value {
+            Value::Date(date) => Some(*date),
+            other => civil(other).filter(|moment| moment.time() == Time::MIN).map(|moment| moment.date()),
+        };
+        date.map(days).ok_or_else(|| self.misfit("dates"))
+    }
+
+    /// As microseconds since midnight, with up to `places` decimal places of a second.
+    #[inline]
+    pub(crate) fn time(&self, value: &Value, places: u32) -> Result<i64> {
+        let time = if let Value::Time(time) = value { Some(*time) } else { value.as_str().and_then(spelt) };
+        self.micros(time.ok_or_else(|| self.misfit("times of day"))?, places)
+    }
+
+    /// As microseconds since 1970.
+    #[inline]
+    pub(crate) fn datetime(&self, value: &Value, places: u32) -> Result<i64> {
+        let moment = civil(value).ok_or_else(|| self.misfit("dates and times with no offset"))?;
+        Ok(i64::from(days(moment.date())) * 86_400_000_000 + self.micros(moment.time(), places)?)
+    }
+
+    /// As microseconds since 1970.
+    #[inline]
+    pub(crate) fn timestamp(&self, value: &Value, places: u32) -> Result<i64> {
+        let instant =
+            if let Value::Timestamp(instant) = value { Some(*instant) } else { value.as_str().and_then(spelt) };
+        let instant: Timestamp = instant.ok_or_else(|| self.misfit("timestamps, which have an offset"))?;
+        self.check_places(instant.subsec_nanosecond(), places).map(|()| instant.as_microsecond())
+    }
+
+    #[inline]
+    fn micros(&self, time: Time, places: u32) -> Result<i64> {
+        self.check_places(time.subsec_nanosecond(), places).map(|()| time.duration_since(Time::MIN).as_micros() as i64)
+    }
+
+    #[inline]
+    fn check_places(&self, nanos: i32, places: u32) -> Result<()> {
+        let fits = nanos == 0 || nanos % 10_i32.pow(9 - places.min(6)) == 0;
+        if fits { Ok(()) } else { Err(self.misfit(format!("{places} decimal places of a second"))) }
+    }
+
+    /// Appends the value for a column of text. In a `json` field that is JSON, so that text gets its quotes.
+    #[inline]
+    pub(crate) fn write_text(&self, value: &Value, out: &mut Vec<u8>) {
+        if matches!(self.kind, FieldType::Json) { value.write_json(out) } else { value.write_text(out) }
+    }
+}
+
+#[inline]
+fn days(date: Date) -> i32 {
+    (date.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24) as i32
+}
+
+fn spelt<T: FromStr + Into<Value> + Copy>(text: &str) -> Option<T> {
+    text.parse().ok().filter(|parsed: &T| (*parsed).into().to_string() == text)
+}
+
+fn spelt_float(text: &str) -> Option<Value> {
+    spelt(text).filter(|number: &f64| number.is_finite()).map(Value::Float)
+}
+
+fn exact(value: &Value) -> Option<Decimal> {
+    match value {
+        Value::Text(text) => spelt(text),
+        Value::Numeral(digits) => spelt(digits),
+        Value::Float(number) => spelt(&(number + 0.0).to_string()),
+        other => other.as_decimal(),
+    }
+}
+
+#[inline]
+fn civil(value: &Value) -> Option<DateTime> {
+    match value {
+        Value::DateTime(moment) => Some(*moment),
+        Value::Date(date) => Some((*date).into()),
+        other => {
+            other.as_str().and_then(|text| spelt(&text.replacen(' ', "T", 1)).or(spelt::<Date>(text).map(Into::into)))
+        }
+    }
+}
