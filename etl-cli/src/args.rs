@@ -4,6 +4,7 @@ use clap::{Args, Parser, Subcommand};
 use etl_engine::Budget;
 
 use crate::format::Format;
+use crate::pipeline::{LoadMode, OnConflict};
 
 const EXIT_CODES: &str = "\
 Example:
@@ -35,12 +36,24 @@ pub(crate) enum Command {
 pub(crate) struct RunArgs {
     /// The pipeline file (TOML)
     pub(crate) pipeline: PathBuf,
-    /// The files to read, in order; `-` is standard input, and `tcp://host:port` a socket
+    /// The files to read, in order; `-` is standard input, `tcp://host:port` a socket, and `postgres://…` a database
     #[arg(value_name = "INPUT")]
     pub(crate) inputs: Vec<PathBuf>,
     /// Where the valid rows go [default: standard output]
-    #[arg(long, short, value_name = "PATH")]
+    #[arg(long, short, value_name = "PATH|URL")]
     pub(crate) output: Option<PathBuf>,
+    /// The table to write, in a .sqlite file or at postgres://…
+    #[arg(long, value_name = "NAME")]
+    pub(crate) table: Option<String>,
+    /// What becomes of the rows that the table has [default: append]
+    #[arg(long)]
+    pub(crate) mode: Option<LoadMode>,
+    /// The columns by which an upsert finds a row
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub(crate) key: Vec<String>,
+    /// What an upsert does with a row that it finds [default: update]
+    #[arg(long, value_name = "ACTION")]
+    pub(crate) on_conflict: Option<OnConflict>,
     /// Where every error goes, as JSON Lines
     #[arg(long, value_name = "PATH")]
     pub(crate) errors: Option<PathBuf>,

@@ -20,6 +20,8 @@ pub(crate) enum Format {
     Xls,
     Ods,
     Parquet,
+    #[value(alias = "sqlite3", alias = "db")]
+    Sqlite,
 }
 
 impl Format {

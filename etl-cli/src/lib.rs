@@ -16,6 +16,7 @@ mod format;
 mod logger;
 mod paths;
 mod pipeline;
+mod place;
 mod run;
 mod summary;
 

@@ -2,15 +2,7 @@ use std::path::{Path, PathBuf};
 
 use etl_contract::{Error, Result};
 
-/// Whether a path stands for standard input or output.
-pub(crate) fn is_standard(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-/// The host and port, if the path stands for a socket.
-pub(crate) fn socket_address(path: &Path) -> Option<&str> {
-    path.to_str()?.strip_prefix("tcp://")
-}
+use crate::place::{Place, is_standard};
 
 /// Refuses a run that would write over what it reads, or write two things to one place.
 pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
@@ -33,6 +25,8 @@ pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
 
 fn is_same(a: &Path, b: &Path) -> bool {
     match (a.metadata(), b.metadata()) {
+        // A database has room for many tables.
+        _ if matches!(Place::of(a), Place::Postgres(_)) => false,
         _ if is_standard(a) || is_standard(b) => a == b,
         // A device such as /dev/null can be shared, and opening a pipe to compare it would block.
         (Ok(first), Ok(second)) => {

@@ -1,5 +1,6 @@
 //! The pipeline file.
 
+mod destination;
 mod document;
 mod input;
 mod output;
@@ -13,6 +14,7 @@ use etl_engine::{Builder, Engine};
 use etl_io::RedisCache;
 
 use crate::args::RunArgs;
+pub(crate) use destination::{LoadMode, OnConflict};
 use document::{Document, Table};
 pub(crate) use output::OnSignal;
 use output::Outputs;

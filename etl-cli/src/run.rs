@@ -11,9 +11,10 @@ use serde::Serialize;
 
 use crate::Exit;
 use crate::args::RunArgs;
-use crate::paths::{check_distinct, is_standard};
+use crate::paths::check_distinct;
 use crate::pipeline::{OnSignal, Pipeline};
-use crate::summary::{print, summarize};
+use crate::place::is_standard;
+use crate::summary::{print, summarize, without_passwords};
 
 /// An `Err` is the user's to correct, and nothing has been read or written.
 pub(crate) fn run(args: &RunArgs, builder: &Builder) -> Result<Exit> {
@@ -90,7 +91,10 @@ fn write_report(stream: Stream, report: &Report, failure: Option<&Failure>) -> i
     }
 
     let mut out = BufWriter::new(stream);
-    serde_json::to_writer_pretty(&mut out, &Whole { failure: failure.map(Failure::to_string), report })?;
+    serde_json::to_writer_pretty(
+        &mut out,
+        &Whole { failure: failure.map(|failure| without_passwords(&failure.to_string())), report },
+    )?;
     out.write_all(b"\n")?;
     out.flush()
 }

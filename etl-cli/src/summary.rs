@@ -70,7 +70,21 @@ pub(crate) fn print(text: &str) {
     let escape = |letter: char| {
         if letter.is_control() && letter != '\n' { letter.escape_default().to_string() } else { letter.into() }
     };
-    let inert: String = text.chars().chain(['\n']).map(escape).collect();
+    let inert: String = without_passwords(text).chars().chain(['\n']).map(escape).collect();
     // If standard error is closed there is nobody to tell.
     let _ = std::io::stderr().write_all(inert.as_bytes());
+}
+
+/// A URL that is given in the wrong place, or misspelt, comes back in a message as a path.
+pub(crate) fn without_passwords(text: &str) -> String {
+    let hide = |line: &str| {
+        let Some((scheme, rest)) = line.split_once("://") else { return line.into() };
+        let rest = rest
+            .rsplit_once('@')
+            .filter(|(user, _)| user.contains(':') && *user != "user:password")
+            .map_or(rest, |(_, host)| host);
+        let words = rest.split(' ').map(|word| word.split_once("password=").map_or(word, |(before, _)| before));
+        format!("{scheme}://{}", Vec::from_iter(words).join(" "))
+    };
+    Vec::from_iter(text.split('\n').map(hide)).join("\n")
 }

@@ -9,7 +9,7 @@ use etl_default::suggest;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-use crate::paths::{is_standard, socket_address};
+use crate::place::Place;
 
 pub(super) struct Document {
     path: PathBuf,
@@ -149,11 +149,7 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn beside_file(&self, path: &str) -> PathBuf {
-        if is_standard(path.as_ref()) || socket_address(path.as_ref()).is_some() {
-            path.into()
-        } else {
-            self.document.path.with_file_name("").join(path)
-        }
+        Place::within(&self.document.path.with_file_name(""), path.as_ref())
     }
 
     pub(super) fn table(&mut self, key: &'static str) -> Result<Self> {

@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use etl_contract::{BoxDataset, Dataset, Error, Result};
 use etl_engine::Builder;
-use etl_io::{CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits, ParquetDataset, WorkbookDataset};
+use etl_io::{
+    CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits, ParquetDataset, Postgres, PostgresDataset,
+    Selection, SqliteDataset, WorkbookDataset,
+};
 
 use super::Table;
 use crate::format::Format;
-use crate::paths::{is_standard, socket_address};
+use crate::place::Place;
 
 const NOT_TEXT: [&str; 5] = ["xlsb", "numbers", "pdf", "xml", "zip"];
 
@@ -38,6 +41,7 @@ pub(super) struct Files {
     multiline: bool,
     records: String,
     sheet: Option<String>,
+    selection: Option<Selection>,
 }
 
 impl Files {
@@ -58,6 +62,10 @@ impl Files {
             multiline: table.get("multiline")?.unwrap_or(false),
             records: table.get("records")?.unwrap_or_default(),
             sheet: table.get("sheet")?,
+            selection: match (table.get("table")?, table.get("query")?) {
+                (Some(_), Some(_)) => return Err(table.error("query", "set either `table` or `query`")),
+                (name, query) => name.map(Selection::Table).or(query.map(Selection::Query)),
+            },
         };
         files.input("-".as_ref()).check().map_err(|error| table.error("encoding", error))?;
         files.csv("-".as_ref()).check().map_err(|error| table.own_error(error))?;
@@ -73,7 +81,15 @@ impl Files {
     ) -> Result<Vec<BoxDataset<'static>>> {
         let paths = if paths.is_empty() { &self.paths } else { paths };
         read.extend_from_slice(paths);
+        let selection = || {
+            self.selection
+                .clone()
+                .ok_or_else(|| Error::other("a database as an input needs `table` or `query` under [input]"))
+        };
         let dataset = |path: &PathBuf| {
+            if let Place::Postgres(url) = Place::of(path) {
+                return Ok(PostgresDataset::new(Postgres::new(url)?, selection()?).boxed());
+            }
             Ok(match format.or(self.format).map_or_else(|| Format::of(path), |format| Ok(Some(format))) {
                 Ok(Some(Format::Json)) => JsonDataset::new(self.input(path)).records(&self.records).boxed(),
                 Ok(Some(Format::Jsonl)) => JsonLinesDataset::new(self.input(path)).boxed(),
@@ -82,6 +98,7 @@ impl Files {
                     self.sheet.iter().fold(workbook, |workbook, name| workbook.sheet(name)).boxed()
                 }
                 Ok(Some(Format::Parquet)) => ParquetDataset::new(self.input(path)).boxed(),
+                Ok(Some(Format::Sqlite)) => SqliteDataset::new(path, selection()?).boxed(),
                 Err(extension) if NOT_TEXT.contains(&extension.to_lowercase().as_str()) => {
                     return Err(Error::other(format!(
                         "{}: etl cannot read {extension} files; save it as CSV",
@@ -96,10 +113,10 @@ impl Files {
     }
 
     fn input(&self, path: &Path) -> Input {
-        let input = match socket_address(path) {
-            Some(address) => Input::tcp(address),
-            None if is_standard(path) => Input::stdin(),
-            None => Input::path(path),
+        let input = match Place::of(path) {
+            Place::Socket(address) => Input::tcp(address),
+            Place::Standard => Input::stdin(),
+            Place::File(_) | Place::Postgres(_) => Input::path(path),
         };
         self.encoding.iter().fold(input.limits(self.limits), |input, label| input.encoding(label))
     }

@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 use etl_contract::{Error, Result, Writer};
 use etl_default::{CarryThrough, FanOut};
 use etl_engine::{Builder, Logging};
-use etl_io::{CsvWriter, JsonWriter, Output};
 use jiff::SignedDuration;
 use serde::Deserialize;
 
-use super::Table;
 use super::steps::{Known, condition};
+use super::{Table, destination};
 use crate::args::RunArgs;
-use crate::format::Format;
-use crate::paths::is_standard;
 
 pub(crate) struct Outputs {
     pub(crate) writer: Box<dyn Writer>,
@@ -60,15 +57,14 @@ pub(super) fn configure(table: &mut Table, args: &RunArgs, mut builder: Builder)
 /// The keys that say where things go.
 pub(super) fn outputs(table: &mut Table, args: &RunArgs, known: &Known) -> Result<Outputs> {
     let path = args.output.clone().or(table.path("path")?).unwrap_or_else(|| "-".into());
-    // The file's `format` describes the file's path, so it yields to the extension of one given as a flag.
-    let flagged = args.output_format.or(args.output.as_deref().and_then(|path| Format::of(path).ok().flatten()));
-    let mut writer = open(&path, flagged.or(table.get("format")?))?;
+    let mut writer = destination::writer(&path, table, args, known)?;
     let (mut paths, others) = (vec![path], table.table_list("also")?);
     if !others.is_empty() || table.value("when").is_some() {
         let mut fan_out = add(FanOut::new(), writer, table, known)?;
         for mut other in others {
             let path = other.require("path").map(|path| other.beside_file(path))?;
-            fan_out = add(fan_out, open(&path, other.get("format")?)?, &mut other, known)?;
+            fan_out =
+                add(fan_out, destination::writer(&path, &mut other, &RunArgs::default(), known)?, &mut other, known)?;
             other.finish()?;
             paths.push(path);
         }
@@ -85,22 +81,6 @@ fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table, kno
     Ok(match condition(table, "when", known)? {
         Some(when) => fan_out.to_if(writer, move |it| when.holds(&[&it.row, &it.virtuals])),
         None => fan_out.to(writer),
-    })
-}
-
-fn open(path: &Path, format: Option<Format>) -> Result<Box<dyn Writer>> {
-    let unknown =
-        |extension| Error::other(format!("{}: no output format is called {extension}; set `format`", path.display()));
-    let format = format.map_or_else(|| Format::of(path).map_err(unknown), |format| Ok(Some(format)))?;
-    let output = if is_standard(path) { Output::stdout() } else { Output::path(path) };
-    Ok(match format.unwrap_or(Format::Csv) {
-        Format::Csv => Box::new(CsvWriter::new(output)),
-        Format::Tsv => Box::new(CsvWriter::tabs(output)),
-        Format::Json => Box::new(JsonWriter::array(output)),
-        Format::Jsonl => Box::new(JsonWriter::lines(output)),
-        Format::Xlsx | Format::Xls | Format::Ods | Format::Parquet => {
-            return Err(Error::other(format!("{}: etl reads this format, but cannot write it", path.display())));
-        }
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use etl_contract::{Field, HeaderResolver, Path, Result, Row, Step, Transform, Value};
+use etl_contract::{Error, Field, HeaderResolver, Path, Result, Row, Step, Transform, Value};
 use etl_default::row_steps::{self, Level};
 use etl_default::{LooseHeaders, Registry, suggest};
 
@@ -16,16 +16,20 @@ impl Known {
     /// The path under `key`, which must start at a column that there is.
     fn path<'a>(&self, table: &mut Table<'a>, key: &'static str) -> Result<Option<&'a str>> {
         let path: Option<&str> = table.get(key)?;
-        let (Some(text), Some(columns)) = (path, &self.0) else { return Ok(path) };
+        path.map_or(Ok(()), |path| self.check(path)).map(|()| path).map_err(|error| table.error(key, error))
+    }
+
+    pub(super) fn check(&self, path: &str) -> Result<()> {
+        let Some(columns) = &self.0 else { return Ok(()) };
         let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
-        if Path::from(text)
+        if Path::from(path)
             .keys()
             .first()
-            .is_none_or(|first| columns.contains(&text) || columns.contains(&first.as_str()))
+            .is_none_or(|first| columns.contains(&path) || columns.contains(&first.as_str()))
         {
-            return Ok(path);
+            return Ok(());
         }
-        Err(table.error(key, format!("the output has no column `{text}`; {}", suggest(text, &columns))))
+        Err(Error::other(format!("the output has no column `{path}`; {}", suggest(path, &columns))))
     }
 
     fn add(&mut self, path: &str) {

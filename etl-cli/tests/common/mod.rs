@@ -1,3 +1,5 @@
+#![allow(dead_code, reason = "each test file uses a part")]
+
 use std::fs;
 use std::process::Command;
 
