@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
-use crate::{Map, Position, Report, ReportedError, Result, Row, Value};
+use crate::{Field, Map, Position, ProcessedRow, Report, ReportedError, Result, Row, Value};
 
 /// A moment of a run that listeners can attach to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,21 +42,34 @@ pub struct StepContext<'a> {
     position: &'a Position,
     is_valid: bool,
     errors: &'a [ReportedError],
+    passed_over: &'a [String],
+    fields: &'a [Field],
     run_values: &'a Map,
     requests: &'a mut Requests,
 }
 
 impl<'a> StepContext<'a> {
-    /// The context of one row. Only an engine or a test builds one.
+    /// Splits a row from its context. Only an engine or a test builds one.
     #[inline]
-    pub fn new(
-        position: &'a Position,
-        is_valid: bool,
-        errors: &'a [ReportedError],
+    pub fn split(
+        processed: &'a mut ProcessedRow,
+        fields: &'a [Field],
         run_values: &'a Map,
         requests: &'a mut Requests,
-    ) -> Self {
-        Self { position, is_valid, errors, run_values, requests }
+    ) -> (&'a mut Row, Self) {
+        let is_valid = processed.is_valid();
+        let ProcessedRow { row, position, errors, state, .. } = processed;
+        (row, Self { position, is_valid, errors, passed_over: &state.passed_over, fields, run_values, requests })
+    }
+
+    /// The fields of the run.
+    pub fn fields(&self) -> &[Field] {
+        self.fields
+    }
+
+    /// Whether a field has an error, or has been passed over for one that has.
+    pub fn has_failed(&self, field: &str) -> bool {
+        self.errors.iter().flat_map(|error| &error.field).chain(self.passed_over).any(|name| name == field)
     }
 
     /// Where the row's record stands.

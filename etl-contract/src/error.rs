@@ -63,6 +63,11 @@ impl Error {
         self.find()
     }
 
+    /// Whether it is of the kind [`ErrorKind::Warning`].
+    pub fn is_warning(&self) -> bool {
+        self.known().is_some_and(|known| known.kind == ErrorKind::Warning)
+    }
+
     fn as_std(&self) -> &(dyn StdError + 'static) {
         &**self.0
     }
@@ -137,6 +142,8 @@ pub enum ErrorKind {
     Validation,
     /// The program or its surroundings failed.
     Technical,
+    /// The data is doubtful. From a transform or a step this is reported, and its value and row go on.
+    Warning,
 }
 
 /// A failure that says how it is to be reported.
@@ -155,7 +162,7 @@ pub struct KnownError {
     /// Whose problem it is.
     pub kind: ErrorKind,
     /// A stable name for the cause, which reports count by.
-    pub code: &'static str,
+    pub code: Cow<'static, str>,
     /// What was expected. The column and the value are added when it is reported.
     pub reason: Cow<'static, str>,
     /// The facts behind the reason, for those who word their own messages.
@@ -168,14 +175,20 @@ pub struct KnownError {
 
 impl KnownError {
     /// A mistake in the data.
-    pub fn invalid(code: &'static str, reason: impl Into<Cow<'static, str>>) -> Self {
-        let (kind, reason) = (ErrorKind::Validation, reason.into());
+    pub fn invalid(code: impl Into<Cow<'static, str>>, reason: impl Into<Cow<'static, str>>) -> Self {
+        let (kind, code, reason) = (ErrorKind::Validation, code.into(), reason.into());
         Self { kind, code, reason, params: Map::new(), application_code: None, field: None }
     }
 
     /// A failure of the program or its surroundings.
     pub fn technical(code: &'static str, reason: impl Into<Cow<'static, str>>) -> Self {
         Self { kind: ErrorKind::Technical, ..Self::invalid(code, reason) }
+    }
+
+    /// Makes it a warning, if `is_warning`.
+    #[must_use]
+    pub fn as_warning(self, is_warning: bool) -> Self {
+        Self { kind: if is_warning { ErrorKind::Warning } else { self.kind }, ..self }
     }
 
     /// Adds a parameter.

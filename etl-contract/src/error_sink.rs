@@ -1,6 +1,6 @@
-use crate::{ReportedError, Result};
+use crate::{Rejected, ReportedError, Result, Source};
 
-/// Receives every error of a run, in input order, however small the report's sample is.
+/// Receives every error of a run, and every warning about a row, in input order, however small the report's sample is.
 ///
 /// A `Vec<ReportedError>` is one. An `Err` fails the run, since errors would be lost.
 ///
@@ -20,6 +20,21 @@ use crate::{ReportedError, Result};
 pub trait ErrorSink {
     /// Takes one error.
     fn write(&mut self, error: &ReportedError) -> Result<()>;
+
+    /// Called as each source starts.
+    fn begin(&mut self, _source: &Source) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it is to get the rejected records too. Keeping them costs some speed.
+    fn wants_records(&self) -> bool {
+        false
+    }
+
+    /// Takes a rejected record, after its errors.
+    fn reject(&mut self, _rejected: &Rejected) -> Result<()> {
+        Ok(())
+    }
 
     /// Called whenever the writer is flushed.
     fn flush(&mut self) -> Result<()> {
@@ -44,6 +59,18 @@ macro_rules! forward {
         impl<S: ErrorSink + ?Sized> ErrorSink for $pointer {
             fn write(&mut self, error: &ReportedError) -> Result<()> {
                 S::write(self, error)
+            }
+
+            fn begin(&mut self, source: &Source) -> Result<()> {
+                S::begin(self, source)
+            }
+
+            fn wants_records(&self) -> bool {
+                S::wants_records(self)
+            }
+
+            fn reject(&mut self, rejected: &Rejected) -> Result<()> {
+                S::reject(self, rejected)
             }
 
             fn flush(&mut self) -> Result<()> {

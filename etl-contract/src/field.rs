@@ -175,6 +175,23 @@ impl Field {
         self.option("one_of", Vec::from_iter(allowed))
     }
 
+    /// Refuses a value that an earlier row has had.
+    #[must_use]
+    pub fn unique(self) -> Self {
+        self.option("unique", true)
+    }
+
+    /// Keeps its values out of errors, reports and logs.
+    #[must_use]
+    pub fn sensitive(self) -> Self {
+        self.option("sensitive", true)
+    }
+
+    /// Whether it is [`sensitive`](Self::sensitive).
+    pub fn is_sensitive(&self) -> bool {
+        self.options.get("sensitive").is_some_and(|option| *option == true)
+    }
+
     /// Adds a step by its name, such as `"uppercase"`.
     #[must_use]
     pub fn step(self, name: &str) -> Self {

@@ -57,7 +57,7 @@ impl Record {
         &self.row.header
     }
 
-    /// The text that it came as, where the format has any.
+    /// The text that it came as, with its line end, where the format has any.
     #[inline]
     pub fn original(&self) -> &str {
         self.text.get(..self.original_len).unwrap_or_default()

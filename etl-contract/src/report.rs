@@ -3,7 +3,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ReportedError};
+use crate::{Error, Position, ReportedError};
 
 /// What a run did. It stays small however many errors there are.
 ///
@@ -34,7 +34,11 @@ pub struct Report {
     pub error_counts: Vec<ErrorCount>,
     /// The first errors, in input order.
     pub sample_errors: Vec<ReportedError>,
-    /// What deserves a look but rejected nothing, each said once. At most 100, and a last one that says so.
+    /// The exact number of warnings about rows. They go to the error sinks too.
+    pub warning_count: u64,
+    /// Those by field and code, as for errors.
+    pub warning_counts: Vec<ErrorCount>,
+    /// What else deserves a look but rejected nothing, each said once. At most 100, and a last one that says so.
     pub warnings: Vec<String>,
     /// What parts of the run counted, such as cache hits. `not_written` counts valid rows that the writer passed.
     pub counters: IndexMap<String, u64>,
@@ -51,8 +55,22 @@ pub struct ErrorCount {
     pub code: String,
     /// How many there were.
     pub count: u64,
-    /// The position and message of the first.
-    pub first: String,
+    /// What the input calls the field's column, in the first.
+    pub column: Option<String>,
+    /// The reason of the first.
+    pub reason: String,
+    /// The first three.
+    pub examples: Vec<Example>,
+}
+
+/// Where one error of many was.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Example {
+    /// The record's position.
+    #[serde(flatten)]
+    pub position: Position,
+    /// The first 60 characters of the raw value, unless it is null.
+    pub value: Option<String>,
 }
 
 /// Why a run did not commit.

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ErrorKind, KnownError, Map, Position, Value};
 
+/// What stands for the value of a sensitive field.
+pub const HIDDEN: &str = "[hidden]";
+
 /// The part of a row's way in which an error arose.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -84,7 +87,6 @@ impl ReportedError {
             (Some(name), Value::Text(text)) => format!("{name} is {}: {reason}", quoted(text)),
             (Some(name), other) => format!("{name} is {}: {reason}", shortened(&other.to_string())),
         };
-        let code = code.into();
         Self { position, field, column, value, code, message, reason, kind, stage, params, application_code }
     }
 }

@@ -17,6 +17,30 @@ pub struct Source {
     pub hints: Hints,
     /// What the report should mention, such as lines above the header.
     pub warnings: Vec<String>,
+    /// What stands around its records.
+    pub frame: Frame,
+}
+
+/// What it takes to write some of a source's records again, so that they are read as before.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The usual extension of its format, if its records have their [original text](crate::Record::original).
+    pub format: Option<&'static str>,
+    /// The WHATWG name of that text's encoding.
+    pub encoding: &'static str,
+    /// What comes before the header, from the byte-order mark on.
+    pub title: String,
+    /// What comes from there to the first record.
+    pub header: String,
+    /// Whether it is a table whose first row is data.
+    pub lacks_header: bool,
+    /// What comes between two records that do not end their lines.
+    pub between: &'static str,
+    /// What comes after the last record.
+    pub footer: String,
+    /// The name of its sheet, where one has been asked for.
+    pub sheet: Option<String>,
 }
 
 impl Source {

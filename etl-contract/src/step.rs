@@ -25,6 +25,8 @@ pub type StatelessStep = Arc<dyn Fn(&mut Row, &mut StepContext) -> Result<()> + 
 pub struct Step {
     work: Work,
     header: Option<Header>,
+    keeps_columns: bool,
+    sees_invalid: bool,
 }
 
 #[derive(Clone)]
@@ -46,12 +48,23 @@ impl Step {
 
     /// An ordered step that `make` builds for each run. It need not be `Send` or `Clone`.
     pub fn for_each_run<S: RowStep + 'static>(make: impl Fn() -> S + Send + Sync + 'static) -> Self {
-        Self { work: Work::Ordered(Arc::new(move || Box::new(make()))), header: None }
+        Self::of(Work::Ordered(Arc::new(move || Box::new(make()))))
     }
 
     /// A stateless step that may change the row, skip it, or emit more.
     pub fn stateless(step: impl Fn(&mut Row, &mut StepContext) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self { work: Work::Stateless(Arc::new(step)), header: None }
+        Self::of(Work::Stateless(Arc::new(step)))
+    }
+
+    /// A rule across fields. Unlike other stateless steps it sees invalid rows too, so that one pass
+    /// finds all that is wrong. It should pass over a row in which a field that it needs
+    /// [has failed](StepContext::has_failed), and [blame a field](KnownError::on_field) for its own error.
+    pub fn rule(check: impl Fn(&Row, &StepContext) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { sees_invalid: true, ..Self::stateless(move |row, context| check(row, context)).keeping_columns() }
+    }
+
+    fn of(work: Work) -> Self {
+        Self { work, header: None, keeps_columns: false, sees_invalid: false }
     }
 
     /// Converts the whole row.
@@ -79,19 +92,26 @@ impl Step {
             }
             Ok(())
         })
+        .keeping_columns()
     }
 
     /// Applies only to rows for which `condition` is true. The others pass unchanged.
     #[must_use]
     pub fn when(self, condition: impl Fn(&Row) -> bool + Send + Sync + 'static) -> Self {
+        self.try_when(move |row| Ok(condition(row)))
+    }
+
+    /// The same for a condition that may fail, which is then the step's error.
+    #[must_use]
+    pub fn try_when(self, condition: impl Fn(&Row) -> Result<bool> + Send + Sync + 'static) -> Self {
         let condition = Arc::new(condition);
         let guarded = match self.work {
             Work::Stateless(step) => {
-                Self::stateless(move |row, context| if condition(row) { step(row, context) } else { Ok(()) })
+                Self::stateless(move |row, context| if condition(row)? { step(row, context) } else { Ok(()) })
             }
             Work::Ordered(make) => Self::for_each_run(move || When { condition: condition.clone(), step: make() }),
         };
-        Self { header: self.header, ..guarded }
+        Self { work: guarded.work, ..self }
     }
 
     /// Applies only where `condition` is true of the value at a [`Path`]. A missing one is null.
@@ -105,6 +125,22 @@ impl Step {
     #[must_use]
     pub fn declare(self, header: Header) -> Self {
         Self { header: Some(header), ..self }
+    }
+
+    /// Promises that it leaves the columns as they are, so that a header is settled before the first row.
+    #[must_use]
+    pub fn keeping_columns(self) -> Self {
+        Self { keeps_columns: true, ..self }
+    }
+
+    /// Whether it has promised that.
+    pub fn keeps_columns(&self) -> bool {
+        self.keeps_columns
+    }
+
+    /// Whether it is a [`rule`](Self::rule).
+    pub fn is_rule(&self) -> bool {
+        self.sees_invalid
     }
 
     /// The columns that it has declared.
@@ -131,13 +167,13 @@ struct When<C> {
     step: Box<dyn RowStep>,
 }
 
-impl<C: Fn(&Row) -> bool> RowStep for When<C> {
+impl<C: Fn(&Row) -> Result<bool>> RowStep for When<C> {
     fn begin(&mut self, source: &Source) {
         self.step.begin(source);
     }
 
     fn apply(&mut self, row: &mut Row, control: &mut Control) -> Result<()> {
-        if (self.condition)(row) { self.step.apply(row, control) } else { Ok(()) }
+        if (self.condition)(row)? { self.step.apply(row, control) } else { Ok(()) }
     }
 
     fn finish(&mut self, control: &mut Control) -> Result<()> {

@@ -151,7 +151,8 @@ impl Value {
         }
     }
 
-    fn describe(&self) -> &'static str {
+    /// What sort of value it is, for a message: "a number", "text".
+    pub fn describe(&self) -> &'static str {
         match self {
             Self::Null => "null",
             Self::Boolean(_) => "a boolean",

@@ -157,6 +157,8 @@ pub struct ProcessedRow {
     pub virtuals: Row,
     /// Its errors, in the order of the fields.
     pub errors: Vec<ReportedError>,
+    /// What is doubtful about it, but leaves it valid.
+    pub warnings: Vec<ReportedError>,
     /// Whether a step made it from an invalid row, which carries the errors.
     pub has_invalid_origin: bool,
     /// Where its record stands.

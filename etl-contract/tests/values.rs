@@ -27,7 +27,7 @@ fn each_value_has_one_spelling() {
 fn json_keeps_every_digit_and_refuses_what_it_cannot_keep() {
     let json = r#"{"z":[1.10,-0,-0.0,1e3,123456789012345678901234567890123.5],"a":"\"é\n"}"#;
     assert_eq!(Value::from_json(json, 2).unwrap().to_string(), json);
-    let code = |json: &str| Value::from_json(json, 2).unwrap_err().known().unwrap().code;
+    let code = |json: &str| Value::from_json(json, 2).unwrap_err().known().unwrap().code.clone();
     assert_eq!(code(r#"[{"a":1,"a":2}]"#), "repeated_key");
     assert_eq!(code(&"[".repeat(100_000)), "too_deep");
     assert_eq!(code("[1,]"), "not_json");

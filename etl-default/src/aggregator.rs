@@ -7,7 +7,7 @@ mod pending;
 
 use std::time::Duration;
 
-use etl_contract::{BoxDataset, Dataset, Error, Next, Notes, Reader, Request, Result, Text};
+use etl_contract::{BoxDataset, Dataset, Error, Field, Next, Notes, Reader, Request, Result, Text};
 use indexmap::IndexSet;
 use serde::Deserialize;
 
@@ -49,6 +49,8 @@ struct Rules {
     columns: Vec<Text>,
     incomplete: Incomplete,
     max_pending: usize,
+    /// Whether a field is sensitive, so that no message may name a key.
+    is_discreet: bool,
 }
 
 /// What becomes of rows that still lack a column at the end of input.
@@ -75,7 +77,7 @@ impl<'a> Aggregator<'a> {
         let columns = columns.into_iter().map(Into::into).collect::<IndexSet<Text>>().into_iter().collect();
         Self {
             inputs: Vec::new(),
-            rules: Rules { index, columns, incomplete: Incomplete::Strict, max_pending: 1_000_000 },
+            rules: Rules { index, columns, incomplete: Incomplete::Strict, max_pending: 1_000_000, is_discreet: false },
         }
     }
 
@@ -106,6 +108,7 @@ impl Dataset for Aggregator<'_> {
                 "an aggregator needs at least one name in `index` and one in `columns`",
             ));
         }
+        self.rules.is_discreet = request.fields.iter().any(Field::is_sensitive);
         let inputs = Inputs::open(&mut self.inputs, &self.rules, &request)?;
         Ok(Merging {
             inputs,

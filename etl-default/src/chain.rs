@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use etl_contract::{Context, Field, FieldTransformer, Result, Transform, Value};
+use etl_contract::{Context, Error, Field, FieldTransformer, Result, Transform, Value};
 
 /// Runs several transformers in order: those that support the field, until one fails or gives null.
 ///
@@ -58,12 +58,29 @@ pub(crate) struct Links(pub(crate) Vec<Box<dyn Transform>>);
 impl Transform for Links {
     #[inline]
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
+        let mut warning = Warning::default();
         for link in &mut self.0 {
-            link.apply(value, context)?;
+            warning.hold(link.apply(value, context))?;
             if value.is_null() {
                 break;
             }
         }
-        Ok(())
+        warning.release()
+    }
+}
+
+/// A value's first warning, which waits until nothing else has found an error in it.
+#[derive(Default)]
+pub(crate) struct Warning(Option<Error>);
+
+impl Warning {
+    #[inline]
+    pub(crate) fn hold(&mut self, outcome: Result<()>) -> Result<()> {
+        outcome.or_else(|error| if error.is_warning() { Ok(_ = self.0.get_or_insert(error)) } else { Err(error) })
+    }
+
+    #[inline]
+    pub(crate) fn release(self) -> Result<()> {
+        self.0.map_or(Ok(()), Err)
     }
 }

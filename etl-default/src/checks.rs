@@ -58,7 +58,17 @@ pub(crate) fn stock(field: &Field) -> Result<Vec<Test>> {
 }
 
 fn tests(field: &Field, known: &[(&str, Prepare)]) -> Result<Vec<Test>> {
-    known.iter().filter(|(option, _)| field.options.contains_key(*option)).map(|(_, prepare)| prepare(field)).collect()
+    let test = |(option, prepare): &(&str, Prepare)| {
+        let (mut test, is_warning) = (prepare(field)?, is_warning(field, option)?);
+        test.error = test.error.known().cloned().map_or(test.error, |known| known.as_warning(is_warning).into());
+        Ok(test)
+    };
+    known.iter().filter(|(option, _)| field.options.contains_key(*option)).map(test).collect()
+}
+
+/// Whether a field's option `warn` lists `check`, so that a failure of it is reported and rejects nothing.
+pub fn is_warning(field: &Field, check: &str) -> Result<bool> {
+    Ok(field.get::<Vec<&str>>("warn")?.is_some_and(|checks| checks.contains(&check)))
 }
 
 /// What one option demands of a value.

@@ -8,7 +8,7 @@
 //! | `FieldTransformer` | [`Registry`], which joins [`types`], [`steps`] and [`checks`]; [`Chain`]; [`Cached`] |
 //! | `RowStep` | [`row_steps`] |
 //! | `CacheStore` | [`MemoryCache`] |
-//! | `Writer` | [`Collect`], [`ForEach`], [`FanOut`] |
+//! | `Writer` | [`Collect`], [`ForEach`], [`FanOut`], [`Discard`], [`Lookup`], [`Survey`] |
 //! | `ErrorFactory` | [`KnownErrors`] |
 //! | `ContextFactory` | [`EmptyContext`] |
 //! | `OutputRowFactory` | [`EmptyRow`], [`CarryThrough`] |
@@ -26,10 +26,13 @@ mod chain;
 mod channel;
 mod factories;
 mod headers;
+mod key;
+mod lookup;
 mod presence;
 mod registry;
 mod rows;
 mod sequence;
+mod survey;
 mod values;
 mod whole;
 mod writers;
@@ -40,8 +43,10 @@ pub use chain::Chain;
 pub use channel::{Channel, RowSender, channel};
 pub use factories::{CarryThrough, EmptyContext, EmptyRow, KnownErrors};
 pub use headers::{LooseHeaders, nearest, suggest};
-pub use registry::Registry;
+pub use lookup::Lookup;
+pub use registry::{Condition, Registry};
 pub use rows::Rows;
 pub use sequence::Sequence;
+pub use survey::{Draft, Survey};
 pub use values::BoundValues;
-pub use writers::{Collect, FanOut, ForEach};
+pub use writers::{Collect, Discard, FanOut, ForEach};

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use etl_contract::{CacheStore, Clock, Error, Field, FieldTransformer, FieldType, Result, Transform, Value};
+use etl_contract::{
+    CacheStore, Clock, Context, Error, Field, FieldTransformer, FieldType, Map, Result, Transform, Value, prepared,
+};
 use indexmap::IndexMap;
 
 use crate::cache::{Backing, cached_step};
@@ -10,6 +12,10 @@ use crate::whole::Whole;
 use crate::{Chain, checks, steps, suggest, types};
 
 type Shared = Arc<dyn FieldTransformer>;
+type Language = Arc<dyn Fn(&Field, &str) -> Result<Condition> + Send + Sync>;
+
+/// Says of a field's value so far, in its row, whether some steps apply to it.
+pub type Condition = Box<dyn FnMut(&Value, &mut Context) -> Result<bool> + Send>;
 
 /// Builds each field's whole transformer from the types, steps and checks that it knows.
 ///
@@ -35,6 +41,7 @@ pub struct Registry {
     computed: IndexMap<String, Shared>,
     attached: IndexMap<String, Chain>,
     cache: Backing,
+    conditions: Option<Language>,
 }
 
 impl Default for Registry {
@@ -46,6 +53,7 @@ impl Default for Registry {
             computed: IndexMap::new(),
             attached: IndexMap::new(),
             cache: Backing::default(),
+            conditions: None,
         }
     }
 }
@@ -83,6 +91,11 @@ impl Registry {
         self.computed.insert(field.into(), Arc::new(transformer));
     }
 
+    /// Sets the language of the step `{ when = "…", then = […] }`: `compile` gets the field and the condition's text.
+    pub fn set_conditions(&mut self, compile: impl Fn(&Field, &str) -> Result<Condition> + Send + Sync + 'static) {
+        self.conditions = Some(Arc::new(compile));
+    }
+
     /// Swaps the store that all `cached` steps share, by default a [`MemoryCache`](crate::MemoryCache).
     pub fn set_cache_store(&mut self, store: impl CacheStore + 'static) {
         self.cache.store = Arc::new(store);
@@ -116,13 +129,21 @@ impl Registry {
     }
 
     fn check_claims(&self, field: &Field, parser: &dyn FieldTransformer) -> Result<()> {
-        // `multiline` is for readers, which have no say here.
-        let mut known: Vec<&str> = vec!["type", "from", "default", "required", "to", "virtual", "steps", "multiline"];
+        let mut known: Vec<&str> = vec!["type", "from", "default", "required", "to", "virtual", "steps", "warn"];
+        // These are for readers and the engine, which have no say here.
+        known.extend(["multiline", "sensitive", "unique"]);
         known.extend(Presence::OPTIONS.into_iter().chain(checks::options()).map(|option| -> &str { option }));
         known.extend(parser.options().into_iter().chain(self.checks.options()));
         known.extend(self.attached.get(&field.name).into_iter().flat_map(Chain::options));
         known.extend(self.computed.get(&field.name).into_iter().flat_map(|computed| computed.options()));
-        field.get::<bool>("multiline")?;
+        field.get::<bool>("multiline").and(field.get::<bool>("sensitive"))?;
+        let is_check = |name: &str| {
+            checks::options().chain(["unique"]).any(|check| check == name) || self.checks.options().contains(&name)
+        };
+        let mut softened = field.get::<Vec<&str>>("warn")?.into_iter().flatten();
+        if let Some(name) = softened.find(|name| !is_check(name) || !field.options.contains_key(*name)) {
+            return Err(field.bad_option("warn", format!("the field has no check `{name}`")));
+        }
         match field.options.keys().find(|option| !known.contains(&option.as_str())) {
             Some(option) => {
                 let (kind, advice) = (field.kind.name(), suggest(option, &known));
@@ -148,6 +169,9 @@ impl Registry {
         argument.options.clear();
         let name = match step {
             Value::Text(name) => name,
+            Value::Map(map) if map.contains_key("when") || map.contains_key("then") => {
+                return self.conditional(field, map);
+            }
             Value::Map(map) if map.len() == 1 => {
                 argument.options.clone_from(map);
                 map.keys().next().ok_or_else(|| field.bad_option("steps", "a step has no name"))?
@@ -168,6 +192,19 @@ impl Registry {
             return Err(field.bad_option("steps", format!("the step `{name}` does not support this field")));
         }
         transformer.prepare(&argument)
+    }
+
+    /// The step `{ when = "…", then = […] }`.
+    fn conditional(&self, field: &Field, step: &Map) -> Result<Box<dyn Transform>> {
+        let (Some(when), Some(then), 2) = (step.get("when").and_then(Value::as_str), step.get("then"), step.len())
+        else {
+            return Err(field.bad_option("steps", r#"expected { when = "…", then = ["uppercase"] }"#));
+        };
+        let compile =
+            self.conditions.as_ref().ok_or_else(|| field.bad_option("steps", "`when` needs a language to be set"))?;
+        let mut condition = compile(field, when).map_err(|error| field.bad_option("steps", error))?;
+        let mut then = self.steps(field, Some(then))?;
+        Ok(prepared(move |value, context| if condition(value, context)? { then.apply(value, context) } else { Ok(()) }))
     }
 }
 

@@ -17,12 +17,14 @@
 
 mod mapping;
 mod per_source;
+mod unique;
 
 pub use log::Level;
 pub use mapping::{copy_value, move_value};
 pub use per_source::{header, skip_first};
+pub use unique::unique;
 
-use etl_contract::{Path, Step, Value};
+use etl_contract::{Field, HIDDEN, Path, Row, Step, Value};
 
 /// Replaces every null of the row with `replacement`. Nulls inside lists and objects stay.
 pub fn null_to(replacement: impl Into<Value>) -> Step {
@@ -71,10 +73,26 @@ pub fn explode(path: &str) -> Step {
 }
 
 /// Logs each row, unchanged and in order, through the `log` facade with the target `etl`.
+///
+/// If a field is sensitive, only the columns that are named after the other fields show their values.
 pub fn log(level: Level, message: &str) -> Step {
     let message = message.to_owned();
     Step::ordered(move |row, control| {
-        log::log!(target: "etl", level, "{message}: {}: {row}", control.position());
+        let fields = control.fields();
+        let is_named =
+            |name: &str, field: &Field| field.target() == name || field.names().iter().any(|own| own == name);
+        let is_shown = |name: &str| {
+            let has =
+                |is_sensitive| fields.iter().any(|field| field.is_sensitive() == is_sensitive && is_named(name, field));
+            has(false) && !has(true)
+        };
+        let discreet = fields.iter().any(Field::is_sensitive).then(|| {
+            Row::from_iter(
+                row.iter().map(|(name, value)| (name, if is_shown(name) { value.clone() } else { HIDDEN.into() })),
+            )
+        });
+        log::log!(target: "etl", level, "{message}: {}: {}", control.position(), discreet.as_ref().unwrap_or(row));
         Ok(())
     })
+    .keeping_columns()
 }

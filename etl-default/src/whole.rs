@@ -1,6 +1,6 @@
 use etl_contract::{Context, Result, TextCell, Transform, Value};
 
-use crate::chain::Links;
+use crate::chain::{Links, Warning};
 use crate::checks::Test;
 use crate::presence::{Presence, has_solid_ends};
 
@@ -19,24 +19,26 @@ pub(crate) struct Whole {
 
 impl Transform for Whole {
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
+        let mut warning = Warning::default();
         if let Some(compute) = &mut self.compute {
-            compute.apply(value, context)?;
+            warning.hold(compute.apply(value, context))?;
         }
         if !self.presence.admit(value)? {
-            return Ok(());
+            return warning.release();
         }
         if !self.steps.0.is_empty() {
-            self.steps.apply(value, context)?;
+            warning.hold(self.steps.apply(value, context))?;
             if !self.presence.settle(value)? {
-                return Ok(());
+                return warning.release();
             }
         }
-        self.typed.apply(value, context)?;
+        warning.hold(self.typed.apply(value, context))?;
         if !value.is_null() {
-            self.tests.iter_mut().try_for_each(|test| test.apply(value, context))?;
-            self.own_checks.apply(value, context)?;
+            self.tests.iter_mut().try_for_each(|test| warning.hold(test.apply(value, context)))?;
+            warning.hold(self.own_checks.apply(value, context))?;
         }
-        self.presence.require(value.is_null())
+        self.presence.require(value.is_null())?;
+        warning.release()
     }
 
     /// Only the first part can read the input in place, so no other may have anything to change.

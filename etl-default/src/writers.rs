@@ -2,7 +2,7 @@ mod fan_out;
 
 pub use fan_out::FanOut;
 
-use etl_contract::{Answer, Layout, ProcessedRow, Result, Row, Writer};
+use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, Row, Writer};
 
 /// Collects the valid rows in memory. They show once the run has committed.
 #[derive(Clone, Debug, Default)]
@@ -81,5 +81,29 @@ impl<F: FnMut(&Row) -> Result<()>> Writer for ForEach<F> {
             Some(Err(error)) if error.known().is_some_and(is_refusal) => Ok(Answer::Refused(error)),
             Some(Err(error)) => Err(error),
         }
+    }
+}
+
+/// Takes the valid rows and keeps none, for a run that only checks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Discard;
+
+impl Encoder for Discard {
+    fn encode(&mut self, processed: &ProcessedRow) -> Result<Answer> {
+        Ok(if processed.is_valid() { Answer::Kept } else { Answer::Passed })
+    }
+}
+
+impl Writer for Discard {
+    fn write(&mut self, processed: &ProcessedRow) -> Result<Answer> {
+        self.encode(processed)
+    }
+
+    fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
+        Some(Box::new(Self))
+    }
+
+    fn write_encoded(&mut self, _: Box<dyn Encoder>) -> Result<()> {
+        Ok(())
     }
 }

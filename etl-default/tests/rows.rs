@@ -110,3 +110,23 @@ fn all_writers_prepare_before_any_commits() {
     assert_eq!(calls, [WriterCall::Commit, WriterCall::Commit, WriterCall::Abort]);
     assert!(message.contains("the 1 before it had committed"), "{message}");
 }
+
+#[test]
+fn unique_compares_values_and_names_the_first_line() {
+    use etl_contract::{Field, Value};
+    let fields = [Field::decimal("n").option("unique", ["bin"]), Field::text("bin"), Field::text("t").unique()];
+    let (null, long) = (|| Value::Null, "x".repeat(3 << 20));
+    let input = etl_testkit::rows![
+        ["n", "bin", "t"],
+        ["1.0", "2", &long],
+        ["12", null(), "a"],
+        ["12", null(), "ab"],
+        ["1", "3", null()],
+        ["1.00", "2", &long]
+    ];
+    let report =
+        etl_engine::Engine::builder().fields(fields).build().unwrap().run(input, etl_default::Discard).unwrap();
+    etl_testkit::assert_report(&report)
+        .errors([(5, "n", "unique"), (5, "t", "unique")])
+        .says("line 1, with the same bin");
+}

@@ -37,12 +37,12 @@ pub(crate) struct Batch {
 impl Batch {
     /// Counts the encoded job at `index`, or keeps a receipt for it, if nothing more of it is needed.
     #[inline]
-    pub(crate) fn absorb(&mut self, index: usize) -> bool {
+    pub(crate) fn absorb(&mut self, index: usize, keeps_records: bool) -> bool {
         let Some(item) = self.jobs[index].plain_row() else { return false };
         let ProcessedRow { id, position: own, .. } = &item.output;
         match item.answer {
             Answer::Kept => self.plain += 1,
-            Answer::Pending => {
+            Answer::Pending if !keeps_records => {
                 if self.receipts.is_empty() {
                     self.receipts_source.clone_from(&own.source);
                 } else if self.receipts_source.as_ref().map(Arc::as_ptr) != own.source.as_ref().map(Arc::as_ptr) {
@@ -53,7 +53,7 @@ impl Batch {
                 let plain_before = std::mem::take(&mut self.plain);
                 self.receipts.push(Receipt { id: *id, jobs_before: self.len, plain_before, position });
             }
-            Answer::Passed | Answer::Refused(_) => return false,
+            _ => return false,
         }
         true
     }

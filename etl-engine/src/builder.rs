@@ -35,6 +35,7 @@ impl Default for Builder {
             output_row_factory: Arc::new(EmptyRow),
             input_steps: Vec::new(),
             output_steps: Vec::new(),
+            steps_of_fields: etl_default::row_steps::unique,
             listeners: Vec::new(),
             strict_write: false,
             budget: None,
@@ -268,6 +269,7 @@ impl Builder {
         parts.transformer = transformer.unwrap_or_else(|| Arc::new(registry));
         let fields = parts.fields_with(Vec::new()).map_err(fails(FailureKind::Setup))?;
         parts.prepare(&fields)?;
+        (parts.steps_of_fields)(&fields).map_err(fails(FailureKind::Setup))?;
         Ok(Engine { parts: Arc::new(parts) })
     }
 }

@@ -11,6 +11,7 @@ pub struct Cancel(Arc<Flags>);
 struct Flags {
     stop: AtomicBool,
     abort: AtomicBool,
+    has_begun_commit: AtomicBool,
 }
 
 impl Cancel {
@@ -24,9 +25,15 @@ impl Cancel {
         self.0.stop.store(true, Ordering::Relaxed);
     }
 
-    /// Fails the run, so that the writer aborts.
-    pub fn abort(&self) {
-        self.0.abort.store(true, Ordering::Relaxed);
+    /// Fails the run, so that the writer aborts. Says false if it may be too late, since a commit has begun.
+    pub fn abort(&self) -> bool {
+        self.0.abort.store(true, Ordering::SeqCst);
+        !self.0.has_begun_commit.load(Ordering::SeqCst)
+    }
+
+    /// To be followed by a last look at whether the run is aborted.
+    pub(crate) fn begin_commit(&self) {
+        self.0.has_begun_commit.store(true, Ordering::SeqCst);
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
@@ -34,6 +41,6 @@ impl Cancel {
     }
 
     pub(crate) fn is_aborted(&self) -> bool {
-        self.0.abort.load(Ordering::Relaxed)
+        self.0.abort.load(Ordering::SeqCst)
     }
 }

@@ -51,14 +51,20 @@ impl<'a> Conductor<'a> {
         for at in tasks {
             let (setup, state) = (&*self.setup, &mut self.state);
             match setup.route.tasks[at] {
-                Task::Step(index) => job.each_row(|item, requests| {
-                    let (row, context) = item.open(setup, requests);
-                    let outcome = caught(|| self.steps[index].apply(row, &mut Control::new(context, state)));
-                    if let Err(error) | Ok(Err(error)) = outcome {
-                        item.fail_step(&error, setup);
+                Task::Step(index) => {
+                    let was_on_its_way = at < setup.route.fields_at && !job.items[0].is_skipped;
+                    job.each_row(|item, requests| {
+                        let (row, context) = item.open(setup, requests);
+                        let outcome = caught(|| self.steps[index].apply(row, &mut Control::new(context, state)));
+                        if let Err(error) | Ok(Err(error)) = outcome {
+                            item.fail_step(&error, setup);
+                        }
+                        Ok::<_, Failure>(())
+                    })?;
+                    if was_on_its_way && job.items[0].is_skipped {
+                        job.is_heading = true;
                     }
-                    Ok::<_, Failure>(())
-                })?,
+                }
                 Task::Listener(index, event) => job.each_row(|item, requests| {
                     if event == Event::BeforeWrite && !item.output.is_valid() {
                         return Ok(());

@@ -111,6 +111,7 @@ impl<'a, W: Writer> Delivery<'a, W> {
         let wants_flush = job.wants_flush;
         if must_wait {
             job.plain_before = std::mem::take(&mut self.plain);
+            job.source = self.setup.keeps_records.then(|| self.tally.sinks.source.clone());
             self.unsettled.push_back(std::mem::take(job));
             self.settle(conductor)?;
         } else {
@@ -169,7 +170,7 @@ impl<'a, W: Writer> Delivery<'a, W> {
         let mut site = item.site_blamed_by(error, Stage::Write, &self.setup);
         if item.was_pending {
             // A receipt has no values, and an error must not depend on whether there was one.
-            site.value = Value::Null;
+            (site.value, site.column) = (Value::Null, None);
         }
         item.output.errors.push(self.setup.report(error, site));
         conductor.announce_errors(item)?;
@@ -234,7 +235,7 @@ impl<'a, W: Writer> Delivery<'a, W> {
     }
 
     fn announce_flush(&mut self, conductor: &mut Conductor) -> Result<(), Failure> {
-        self.tally.flush_sinks()?;
+        self.tally.sinks.flush()?;
         conductor.tell(Event::Flush, None, &self.tally.report)?;
         conductor.state.flush = false;
         Ok(())

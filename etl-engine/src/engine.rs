@@ -85,6 +85,8 @@ pub(crate) struct Parts {
     pub(crate) output_row_factory: Arc<dyn OutputRowFactory>,
     pub(crate) input_steps: Vec<Step>,
     pub(crate) output_steps: Vec<Step>,
+    /// The steps that the options of fields stand for.
+    pub(crate) steps_of_fields: fn(&[Field]) -> Result<Vec<Step>>,
     pub(crate) listeners: Vec<Listener>,
     pub(crate) strict_write: bool,
     pub(crate) budget: Option<Budget>,

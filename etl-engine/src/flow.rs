@@ -12,6 +12,7 @@ use crate::conductor::Conductor;
 use crate::delivery::Delivery;
 use crate::intake::Intake;
 use crate::pool::{Pool, Ticket};
+use crate::run::Watch;
 use crate::setup::Setup;
 use crate::tally::Tally;
 use crate::worker::Leg;
@@ -44,6 +45,7 @@ pub(crate) struct Flow<'a, W> {
     conductor: Conductor<'a>,
     delivery: Delivery<'a, W>,
     cancel: Cancel,
+    watch: Watch<'a>,
     /// Batches on their way to the ordered span, and to the writer, each in input order.
     to_order: VecDeque<Ticket>,
     to_write: VecDeque<Ticket>,
@@ -55,10 +57,12 @@ pub(crate) struct Flow<'a, W> {
 
 impl<'a, W: Writer> Flow<'a, W> {
     pub(crate) fn start(run: Run<'a>, dataset: &'a mut impl Dataset, writer: W) -> Result<Self, Failure> {
-        let Run { parts, sinks, values, mut listeners, cancel } = run;
+        let Run { parts, sinks, values, mut listeners, cancel, watch } = run;
         listeners.sort_by_key(|(when, _)| Reverse(when.priority));
         let moments: Vec<_> = listeners.iter().map(|(when, _)| when).collect();
-        let setup = Arc::new(Setup::new(parts, dataset.fields(), &moments, values).map_err(fails(FailureKind::Setup))?);
+        let keeps_records = sinks.iter().any(|sink| sink.wants_records());
+        let setup = Setup::new(parts, dataset.fields(), &moments, values, keeps_records);
+        let setup = Arc::new(setup.map_err(fails(FailureKind::Setup))?);
         let pool = Pool::new(setup.clone())?;
 
         let request = setup.request();
@@ -74,6 +78,7 @@ impl<'a, W: Writer> Flow<'a, W> {
             setup,
             pool,
             cancel,
+            watch,
             to_order: VecDeque::new(),
             to_write: VecDeque::new(),
             has_idled: false,
@@ -277,6 +282,7 @@ impl<'a, W: Writer> Flow<'a, W> {
             return Err(failure);
         }
         self.pool.reuse(batch);
+        (self.watch)(&self.delivery.tally.report);
         self.delivery.bound_waiting(&mut self.conductor)
     }
 
@@ -301,8 +307,9 @@ impl<'a, W: Writer> Flow<'a, W> {
         self.conductor.drain_ticks()?;
         self.delivery.tally.end_source()?;
         self.delivery.tally.judge(self.is_pulled, self.delivery.writer.needs_every_record())?;
-        self.delivery.tally.finish_sinks()?;
+        self.delivery.tally.sinks.finish()?;
         self.delivery.writer.prepare().map_err(fails(FailureKind::Output))?;
+        self.cancel.begin_commit();
         self.check_abort()?;
         self.delivery.commit()?;
         self.end()
@@ -319,7 +326,7 @@ impl<'a, W: Writer> Flow<'a, W> {
     /// Cleans up after a failure. Whatever else fails now, the first cause is the one to tell.
     fn fail(&mut self, mut failure: Failure) -> Failure {
         let _ = caught(|| self.delivery.abort(failure.kind));
-        let _ = caught(|| self.delivery.tally.finish_sinks());
+        let _ = caught(|| self.delivery.tally.sinks.finish());
         let _ = self.end();
         if self.report().committed {
             failure.error = failure.error.context("the rows were committed, but then");

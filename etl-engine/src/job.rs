@@ -1,7 +1,11 @@
+use std::sync::Arc;
+
 use etl_contract::{
-    Answer, Error, Header, Notes, Position, ProcessedRow, Record, Requests, Result, Row, Site, Stage, StepContext,
+    Answer, Error, Header, Notes, Position, ProcessedRow, Record, Requests, Result, Row, Site, Source, Stage,
+    StepContext,
 };
 
+use crate::mapper::field_site;
 use crate::setup::Setup;
 
 /// How much of a malformed record's text an error holds.
@@ -18,6 +22,11 @@ pub(crate) struct Job {
     pub(crate) wants_flush: bool,
     /// How many records just before it were written with nothing to tell, and not kept.
     pub(crate) plain_before: u64,
+    /// Whether an ordered step has skipped it before the fields.
+    pub(crate) is_heading: bool,
+    /// For sinks that want records: a copy from before the input steps, and the source of one that has had to wait.
+    pub(crate) untouched: Option<Box<Record>>,
+    pub(crate) source: Option<Arc<Source>>,
 }
 
 /// Something about a source's columns that a worker has seen for the first time.
@@ -48,8 +57,9 @@ pub(crate) struct Item {
 
 impl Default for Job {
     fn default() -> Self {
-        let (notes, sightings) = Default::default();
-        Self { items: vec![Item::default()], is_record: true, notes, sightings, wants_flush: false, plain_before: 0 }
+        let (notes, sightings, wants_flush, plain_before, is_heading, untouched, source) = Default::default();
+        let items = vec![Item::default()];
+        Self { items, is_record: true, notes, sightings, wants_flush, plain_before, is_heading, untouched, source }
     }
 }
 
@@ -58,20 +68,24 @@ impl Job {
     #[inline]
     pub(crate) fn begin(&mut self, record: &mut Record, setup: &Setup) {
         self.items.truncate(1);
-        (self.wants_flush, self.plain_before) = (false, 0);
+        (self.wants_flush, self.plain_before, self.is_heading) = (false, 0, false);
+        if setup.keeps_records && setup.route.fields_at > 0 {
+            self.untouched = Some(Box::new(record.clone()));
+        }
         let item = &mut self.items[0];
         std::mem::swap(&mut item.input, record);
         let Position { source, line, last_line, record, .. } = &item.input.position;
         item.output.position.set(source, *line, *last_line);
         (item.output.position.record, item.output.hints) = (*record, item.input.hints);
-        if !item.output.errors.is_empty() {
+        if !item.output.errors.is_empty() || !item.output.warnings.is_empty() {
             item.output.errors.clear();
+            item.output.warnings.clear();
         }
         item.output.state.clear();
         (item.is_mapped, item.is_skipped, item.announced, item.answer) = (false, false, 0, Answer::Passed);
         (item.is_broken, item.is_waiting, item.was_pending) = (!item.input.faults().is_empty(), false, false);
         for fault in item.input.faults() {
-            let (text, mut site) = (item.input.original(), item.site(Stage::Read));
+            let (text, mut site) = (item.input.original().trim_end_matches(['\n', '\r']), item.site(Stage::Read));
             site.value = Some(&text[..text.floor_char_boundary(EXCERPT_BYTES)]).filter(|text| !text.is_empty()).into();
             item.output.errors.push(setup.report(fault, site));
         }
@@ -81,7 +95,8 @@ impl Job {
     #[inline]
     pub(crate) fn plain_row(&self) -> Option<&Item> {
         let [item] = &self.items[..] else { return None };
-        (item.output.is_valid() && self.notes.is_empty() && self.sightings.is_empty()).then_some(item)
+        let is_quiet = item.output.warnings.is_empty() && self.notes.is_empty() && self.sightings.is_empty();
+        (item.output.is_valid() && is_quiet).then_some(item)
     }
 
     /// Calls a step for each row that is still on its way, and does what it asks.
@@ -135,10 +150,8 @@ impl Item {
         setup: &'a Setup,
         requests: &'a mut Requests,
     ) -> (&'a mut Row, StepContext<'a>) {
-        let is_valid = self.output.is_valid();
-        let ProcessedRow { row, position, errors, .. } = &mut self.output;
-        let row = if self.is_mapped { row } else { self.input.row_mut() };
-        (row, StepContext::new(position, is_valid, errors, &setup.run_values, requests))
+        let (row, context) = StepContext::split(&mut self.output, &setup.fields, &setup.run_values, requests);
+        (if self.is_mapped { row } else { self.input.row_mut() }, context)
     }
 
     /// Whether there is a row for the fields to read.
@@ -159,8 +172,14 @@ impl Item {
         let stage = if self.is_mapped { Stage::OutputStep } else { Stage::InputStep };
         let site = self.site_blamed_by(error, stage, setup);
         let is_new_field = site.field.is_some() && self.output.errors.iter().all(|known| known.field != site.field);
-        if self.output.is_valid() || is_new_field {
-            self.output.errors.push(setup.report(error, site));
+        if error.is_warning() {
+            return self.output.warnings.push(setup.report(error, site));
+        } else if self.output.is_valid() || is_new_field {
+            // Errors stay in the order of the fields, as far as no listener has seen them.
+            let rank = |name: &Option<String>| setup.fields.iter().position(|field| Some(&field.name) == name.as_ref());
+            let (own, errors) = (rank(&site.field).unwrap_or(usize::MAX), &mut self.output.errors);
+            let later = errors.iter().skip(self.announced).position(|other| rank(&other.field) > Some(own));
+            errors.insert(later.map_or(errors.len(), |at| self.announced + at), setup.report(error, site));
         }
         self.is_broken |= !self.is_mapped;
     }
@@ -175,6 +194,10 @@ impl Item {
         site.field = error.known().and_then(|known| known.field.clone());
         if let Some(name) = &site.field {
             let field = setup.fields.iter().find(|field| self.is_mapped && field.name == *name);
+            let bound = field.and_then(|field| setup.parts.header_resolver.bind(field, self.input.header()).ok());
+            if let Some((field, bound)) = field.zip(bound).filter(|(_, bound)| !bound.is_empty()) {
+                return field_site(stage, field, &bound, &self.input, setup);
+            }
             let path = etl_contract::Path::from(field.map_or(name.as_str(), |field| field.target()));
             let row = if self.is_mapped { &self.output.row } else { self.input.row_mut() };
             site.value = path.get(row).cloned().unwrap_or_default();

@@ -29,6 +29,7 @@ mod cancel;
 mod conductor;
 mod coverage;
 mod delivery;
+mod discretion;
 mod engine;
 mod flow;
 mod intake;
@@ -44,6 +45,7 @@ mod route;
 mod run;
 mod seed;
 mod setup;
+mod sinks;
 mod tally;
 mod worker;
 

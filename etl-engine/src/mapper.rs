@@ -165,11 +165,16 @@ impl Fields {
                 *value = Value::Null;
                 output.state.passed_over.push(field.name.clone());
             } else if let Err(error) | Ok(Err(error)) = outcome {
-                *value = Value::Null;
                 let bound = plan.bound[index].as_deref().unwrap_or_default();
+                let reported = setup.report(&error, field_site(stage, field, bound, input, setup));
+                if error.is_warning() {
+                    output.warnings.push(reported);
+                    continue;
+                }
+                *value = Value::Null;
                 // Errors are large, most invalid rows have only one, and a whole batch may be kept.
                 output.errors.reserve_exact(usize::from(output.errors.is_empty()));
-                output.errors.push(setup.report(&error, field_site(stage, field, bound, input, setup)));
+                output.errors.push(reported);
             }
         }
     }
@@ -187,7 +192,7 @@ fn resolve(index: usize, plan: &Plan, input: &Record, value: &mut Value, setup: 
 
 /// The transform has overwritten the raw value, so it is read again. That keeps the good path free of copies.
 #[cold]
-fn field_site(stage: Stage, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
+pub(crate) fn field_site(stage: Stage, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
     let mut site = site_at(stage, &input.position);
     site.field = Some(field.name.clone());
     let resolve = |bound: &[Binding], value: &mut Value| {

@@ -1,13 +1,14 @@
 use std::ops::Range;
 
-use etl_contract::{Event, StatelessStep};
+use etl_contract::{Event, StatelessStep, Step};
 
 use crate::engine::Parts;
 use crate::listener::When;
 
 /// One thing that is done to a record between the reader and the writer.
 pub(crate) enum Task {
-    Stateless(StatelessStep),
+    /// With whether it sees invalid rows.
+    Stateless(StatelessStep, bool),
     Fields,
     HideVirtuals,
     /// An ordered step, by its index among all steps.
@@ -44,15 +45,20 @@ impl Route {
         let is_heard = |event| at(event).next().is_some();
         let errors = || is_heard(Event::Error).then_some(Task::Errors);
         let steps = parts.steps().enumerate();
-        let mut steps =
-            steps.map(|(index, step)| step.as_stateless().cloned().map_or(Task::Step(index), Task::Stateless));
+        let mut steps = steps.map(|(index, step)| {
+            step.as_stateless().map_or(Task::Step(index), |work| Task::Stateless(work.clone(), step.is_rule()))
+        });
 
         let mut tasks: Vec<Task> = at(Event::RowRead).chain(steps.by_ref().take(parts.input_steps.len())).collect();
         let fields_at = tasks.len();
         tasks.push(Task::Fields);
         tasks.extend(errors().into_iter().chain(at(Event::RowTransformed)).chain(steps));
         tasks.extend(errors().into_iter().chain(at(Event::BeforeWrite)));
-        let reshapes_output = tasks.len() > fields_at + 1;
+        let reshapes = |steps: &[Step], events: &[Event]| {
+            !steps.iter().all(Step::keeps_columns) || events.iter().copied().any(is_heard)
+        };
+        let reshapes_input = reshapes(&parts.input_steps, &[Event::RowRead]);
+        let reshapes_output = reshapes(&parts.output_steps, &[Event::RowTransformed, Event::BeforeWrite, Event::Error]);
         tasks.extend(has_virtuals.then_some(Task::HideVirtuals));
 
         let writes_in_order = parts.flush_every.is_some()
@@ -62,7 +68,7 @@ impl Route {
         let start = tasks.iter().position(is_ordered).unwrap_or(tasks.len());
         let last = tasks.iter().rposition(is_ordered).filter(|_| !writes_in_order);
         let ordered = start..last.map_or(tasks.len(), |last| last + 1);
-        Self { tasks, ordered, writes_in_order, reshapes_input: fields_at > 0, reshapes_output, fields_at }
+        Self { tasks, ordered, writes_in_order, reshapes_input, reshapes_output, fields_at }
     }
 
     /// Whether every row stays in memory until its batch is through.

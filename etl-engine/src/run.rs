@@ -30,13 +30,16 @@ pub struct Run<'a> {
     pub(crate) values: Map,
     pub(crate) listeners: Vec<(When, Box<dyn RowStep + 'a>)>,
     pub(crate) cancel: Cancel,
+    pub(crate) watch: Watch<'a>,
 }
+
+pub(crate) type Watch<'a> = Box<dyn FnMut(&Report) + 'a>;
 
 impl<'a> Run<'a> {
     pub(crate) fn new(parts: Arc<Parts>) -> Self {
         let listeners =
             parts.listeners.iter().map(|listener| (listener.when.clone(), listener.step.start() as _)).collect();
-        Self { parts, sinks: Vec::new(), values: Map::new(), listeners, cancel: Cancel::new() }
+        Self { parts, sinks: Vec::new(), values: Map::new(), listeners, cancel: Cancel::new(), watch: Box::new(|_| {}) }
     }
 
     /// Adds a sink that gets every error, whether the run commits or not.
@@ -55,6 +58,12 @@ impl<'a> Run<'a> {
     pub fn on(mut self, event: Event, listen: impl FnMut(&mut Row, &mut Control) -> Result<()> + 'a) -> Self {
         self.listeners.push((When { events: vec![event], ..When::default() }, Box::new(listen)));
         self
+    }
+
+    /// Shows `watch` the report so far after each batch, as for a progress bar. Unlike a listener it
+    /// costs nothing, and when it is called depends on the threads.
+    pub fn watch(self, watch: impl FnMut(&Report) + 'a) -> Self {
+        Self { watch: Box::new(watch), ..self }
     }
 
     /// Lets `cancel` and its clones end the run.

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use etl_contract::{Error, Field, Header, Layout, Map, ReportedError, Request, Result, Site, Step};
 
+use crate::discretion::{hide, is_at_risk};
 use crate::engine::Parts;
 use crate::listener::When;
 use crate::route::Route;
@@ -12,21 +13,31 @@ pub(crate) struct Setup {
     pub(crate) fields: Arc<[Field]>,
     pub(crate) route: Route,
     pub(crate) run_values: Map,
+    /// Whether a sink wants the rejected records.
+    pub(crate) keeps_records: bool,
 }
 
 impl Setup {
     pub(crate) fn new(
-        parts: Arc<Parts>,
+        mut parts: Arc<Parts>,
         dataset_fields: Vec<Field>,
         listeners: &[&When],
         run_values: Map,
+        keeps_records: bool,
     ) -> Result<Self> {
         let fields = parts.fields_with(dataset_fields)?;
         if let Some(name) = parts.named_fields.iter().find(|name| fields.iter().all(|field| field.name != **name)) {
             return Err(Error::other(format!("a transformer is attached to `{name}`, but there is no such field")));
         }
+        let first_steps = (parts.steps_of_fields)(&fields)?;
+        if !first_steps.is_empty() {
+            let steps = &mut Arc::make_mut(&mut parts).output_steps;
+            // Rules that come first stay there, where the workers run them while the row is in cache.
+            let rules = steps.iter().take_while(|step| step.is_rule()).count();
+            steps.splice(rules..rules, first_steps);
+        }
         let route = Route::new(&parts, listeners, fields.iter().any(|field| field.is_virtual));
-        Ok(Self { parts, fields: fields.into(), route, run_values })
+        Ok(Self { parts, fields: fields.into(), route, run_values, keeps_records })
     }
 
     pub(crate) fn request(&self) -> Request {
@@ -59,7 +70,10 @@ impl Setup {
 
     #[cold]
     pub(crate) fn report(&self, error: &Error, site: Site) -> ReportedError {
+        let secret = is_at_risk(site.field.as_deref(), &self.fields).then(|| site.value.clone());
         // What another pipeline has reported already keeps its field, value and position.
-        error.find().cloned().unwrap_or_else(|| self.parts.error_factory.create(error, site))
+        let mut reported = error.find().cloned().unwrap_or_else(|| self.parts.error_factory.create(error, site));
+        secret.iter().for_each(|secret| hide(&mut reported, secret));
+        reported
     }
 }

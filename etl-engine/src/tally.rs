@@ -2,24 +2,28 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use etl_contract::{
-    Answer, Error, ErrorCount, ErrorSink, Failure, FailureKind, Note, Notes, Position, Report, ReportedError, Source,
+    Answer, Error, ErrorCount, ErrorSink, Example, Failure, FailureKind, Note, Notes, Position, Report, ReportedError,
+    Source,
 };
 
 use crate::coverage::Coverage;
-use crate::fails;
 use crate::job::Job;
 use crate::setup::Setup;
+use crate::sinks::Sinks;
 
 pub(crate) const MAX_WARNINGS: usize = 100;
 const MAX_ERROR_COUNTS: usize = 10_000;
+const EXAMPLES: usize = 3;
 
 /// Builds the report, record by record in input order, and feeds the error sinks.
 pub(crate) struct Tally<'a> {
     setup: Arc<Setup>,
     pub(crate) report: Report,
-    sinks: Vec<Box<dyn ErrorSink + 'a>>,
-    /// For each field, its entries in the report's `error_counts`.
-    counts_by_field: HashMap<Option<String>, Vec<usize>>,
+    pub(crate) sinks: Sinks<'a>,
+    error_causes: Causes,
+    warning_causes: Causes,
+    /// How many records had been processed when the last heading, or else the source, was.
+    headings_end: u64,
     /// For each field and option, the setting first assumed, and where.
     assumed: HashMap<(String, &'static str), (&'static str, Position)>,
     coverage: Option<Coverage>,
@@ -28,15 +32,26 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub(crate) fn new(setup: Arc<Setup>, sinks: Vec<Box<dyn ErrorSink + 'a>>) -> Self {
-        let (report, counts_by_field, assumed) = Default::default();
-        Self { setup, report, sinks, counts_by_field, assumed, coverage: None, accepted: 0 }
+        let (report, error_causes, warning_causes, assumed) = Default::default();
+        let sinks = Sinks::new(setup.clone(), sinks);
+        Self {
+            setup,
+            report,
+            sinks,
+            error_causes,
+            warning_causes,
+            headings_end: 0,
+            assumed,
+            coverage: None,
+            accepted: 0,
+        }
     }
 
-    pub(crate) fn begin_source(&mut self, source: Source) -> Result<(), Failure> {
+    pub(crate) fn begin_source(&mut self, mut source: Source) -> Result<(), Failure> {
         self.end_source()?;
-        self.coverage = Coverage::by_rows(&source, &self.setup);
-        source.warnings.into_iter().for_each(|warning| self.warn(warning));
-        Ok(())
+        (self.coverage, self.headings_end) = (Coverage::by_rows(&source, &self.setup), self.report.processed);
+        source.warnings.drain(..).for_each(|warning| self.warn(warning));
+        self.sinks.begin(source)
     }
 
     pub(crate) fn end_source(&mut self) -> Result<(), Failure> {
@@ -94,7 +109,17 @@ impl<'a> Tally<'a> {
                 (false, false) => &mut self.report.skipped,
             } += 1;
         }
-        job.items.iter().flat_map(|item| &item.output.errors).try_for_each(|error| self.add_error(error))
+        for output in job.items.iter().map(|item| &item.output) {
+            output.errors.iter().try_for_each(|error| self.add_error(error))?;
+            output.warnings.iter().try_for_each(|warning| self.add_warning(warning))?;
+        }
+        let is_heading = job.is_heading && self.headings_end + 1 == self.report.processed;
+        self.headings_end += u64::from(is_heading);
+        if self.setup.keeps_records && job.is_record && (is_rejected || is_heading) {
+            self.sinks.reject(job)
+        } else {
+            Ok(())
+        }
     }
 
     fn add_error(&mut self, error: &ReportedError) -> Result<(), Failure> {
@@ -102,22 +127,14 @@ impl<'a> Tally<'a> {
         if self.report.sample_errors.len() < self.setup.parts.sample_errors {
             self.report.sample_errors.push(error.clone());
         }
-        let counts = &mut self.report.error_counts;
-        let of_field = self.counts_by_field.get(&error.field).into_iter().flatten();
-        match of_field.copied().find(|index| counts[*index].code == error.code) {
-            Some(index) => counts[index].count += 1,
-            None if counts.len() < MAX_ERROR_COUNTS => {
-                self.counts_by_field.entry(error.field.clone()).or_default().push(counts.len());
-                counts.push(ErrorCount {
-                    field: error.field.clone(),
-                    code: error.code.to_string(),
-                    count: 1,
-                    first: error.to_string(),
-                });
-            }
-            None => {}
-        }
-        self.sinks.iter_mut().try_for_each(|sink| sink.write(error)).map_err(fails(FailureKind::Output))
+        self.error_causes.add(error, &mut self.report.error_counts);
+        self.sinks.write(error)
+    }
+
+    fn add_warning(&mut self, warning: &ReportedError) -> Result<(), Failure> {
+        self.report.warning_count += 1;
+        self.warning_causes.add(warning, &mut self.report.warning_counts);
+        self.sinks.write(warning)
     }
 
     pub(crate) fn add_notes(&mut self, notes: &mut Notes, position: &Position) -> Result<(), Failure> {
@@ -182,14 +199,32 @@ impl<'a> Tally<'a> {
         };
         Err(Failure::new(FailureKind::Rejected, Error::invalid("rejected", reason)))
     }
+}
 
-    pub(crate) fn flush_sinks(&mut self) -> Result<(), Failure> {
-        self.sinks.iter_mut().try_for_each(|sink| sink.flush()).map_err(fails(FailureKind::Output))
-    }
+/// Counts errors by field and code.
+#[derive(Default)]
+struct Causes {
+    /// For each field, its entries in the list.
+    by_field: HashMap<Option<String>, Vec<usize>>,
+}
 
-    /// Finishes every sink, even after one has failed. A second call does nothing.
-    pub(crate) fn finish_sinks(&mut self) -> Result<(), Failure> {
-        let outcomes: Vec<_> = self.sinks.drain(..).map(|mut sink| sink.finish()).collect();
-        outcomes.into_iter().collect::<Result<(), _>>().map_err(fails(FailureKind::Output))
+impl Causes {
+    fn add(&mut self, error: &ReportedError, counts: &mut Vec<ErrorCount>) {
+        let of_field = self.by_field.get(&error.field).into_iter().flatten();
+        let cause = match of_field.copied().find(|index| counts[*index].code == error.code) {
+            Some(index) => &mut counts[index],
+            None if counts.len() == MAX_ERROR_COUNTS => return,
+            None => {
+                self.by_field.entry(error.field.clone()).or_default().push(counts.len());
+                let (field, column) = (error.field.clone(), error.column.clone());
+                let (code, reason) = (error.code.to_string(), error.reason.to_string());
+                counts.push_mut(ErrorCount { field, code, count: 0, column, reason, examples: Vec::new() })
+            }
+        };
+        cause.count += 1;
+        if cause.examples.len() < EXAMPLES {
+            let value = (!error.value.is_null()).then(|| error.value.to_string().chars().take(60).collect());
+            cause.examples.push(Example { position: error.position.clone(), value });
+        }
     }
 }

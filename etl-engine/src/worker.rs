@@ -106,7 +106,7 @@ impl Worker {
         for index in group {
             if let Some(encoder) = &mut batch.encoder {
                 encode(&mut batch.jobs[index], &mut **encoder, next_id)?;
-                if batch.absorb(index) {
+                if batch.absorb(index, self.setup.keeps_records) {
                     continue;
                 }
             }
@@ -126,7 +126,7 @@ impl Worker {
         for task in &setup.route.tasks[tasks] {
             match task {
                 Task::Fields => self.mapper.map(jobs, setup),
-                Task::Stateless(step) => jobs.iter_mut().for_each(|job| apply(step, job, setup)),
+                Task::Stateless(step, is_rule) => jobs.iter_mut().for_each(|job| apply(step, *is_rule, job, setup)),
                 Task::HideVirtuals => jobs.iter_mut().for_each(|job| hide_virtuals(job, setup)),
                 Task::Step(_) | Task::Listener(..) | Task::Errors => {}
             }
@@ -135,9 +135,9 @@ impl Worker {
 }
 
 #[inline(never)]
-fn apply(step: &StatelessStep, job: &mut Job, setup: &Setup) {
+fn apply(step: &StatelessStep, is_rule: bool, job: &mut Job, setup: &Setup) {
     let Ok(()) = job.each_row(|item, requests| {
-        if item.output.is_valid() {
+        if item.output.is_valid() || (is_rule && !item.output.has_invalid_origin) {
             let (row, mut context) = item.open(setup, requests);
             if let Err(error) | Ok(Err(error)) = caught(|| step(row, &mut context)) {
                 item.fail_step(&error, setup);

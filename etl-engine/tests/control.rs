@@ -158,7 +158,7 @@ fn an_invalid_row_stays_reported_and_gives_no_valid_rows_or_second_errors() {
     });
     let (written, report) = run(counting().step(careless), "1 x 2");
     assert_eq!(written, "1");
-    assert_report(&report).invalid(2).errors([(2, "n", "not_integer"), (3, "n", "even")]).says("n is 2: is even");
+    assert_report(&report).invalid(2).errors([(2, "n", "not_integer"), (3, "n", "even")]).says(r#"n is "2": is even"#);
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn an_iterator_that_may_block_is_never_read_ahead() {
 
 #[test]
 fn a_live_run_flushes_ticks_and_ends_by_its_handle() {
-    for (end, last_call) in [(Cancel::stop as fn(&Cancel), Commit), (Cancel::abort, Abort)] {
+    for (end, last_call) in [(Cancel::stop as fn(&Cancel), Commit), (|cancel| assert!(cancel.abort()), Abort)] {
         let ((sender, dataset), cancel, writer) = (channel(1), Cancel::new(), FakeWriter::new());
         let ((flush, flushed), (tick, ticked)) = (mpsc::channel(), mpsc::channel());
         let builder = counting().on(Event::Flush, move |_, _| Ok(flush.send(())?));

@@ -1,7 +1,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use etl_contract::{Error, Header, KnownError, Notes, Record, Result, Row, Text, Value, quoted};
+use etl_contract::{Error, HIDDEN, Header, KnownError, Notes, Record, Result, Row, Text, Value, quoted};
 use smallvec::SmallVec;
 
 use super::join::{Join, Joins};
@@ -109,7 +109,8 @@ impl Merger {
             let row: Row = names.zip(partial.cells.cells().skip(1).map(|(cell, _)| cell.to_value())).collect();
             let key = Vec::from_iter(self.rules.index.iter().map(|name| quoted(&row[name.as_str()].to_string())));
             let lacking = self.rules.columns.iter().map(Text::as_str).filter(|name| row.get(name).is_none());
-            format!("{} ({}) lacks {}", key.join(", "), position(partial), Vec::from_iter(lacking).join(" and "))
+            let key = if self.rules.is_discreet { HIDDEN.into() } else { key.join(", ") };
+            format!("{key} ({}) lacks {}", position(partial), Vec::from_iter(lacking).join(" and "))
         };
         let rows = &self.pending.slots;
         let (count, examples) = (rows.len(), Vec::from_iter(rows.iter().rev().take(5).map(describe)).join("; "));

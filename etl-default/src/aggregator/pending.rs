@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use super::join::Shape;
 use super::merged::Place;
 use super::packed::{Cell, Packed};
+use crate::key::spread;
 
 /// A row as far as it has come. It keeps the place of its first part.
 #[derive(Default)]
@@ -95,10 +96,4 @@ impl Pending {
         self.slots.sort_unstable_by_key(|row| std::cmp::Reverse(row.arrival));
         (self.index, self.free) = Default::default();
     }
-}
-
-/// The table wants good bits at both ends of 64.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, RowId, Writer};
 
-type Condition = Option<Arc<dyn Fn(&ProcessedRow) -> bool + Send + Sync>>;
+type Condition = Option<Arc<dyn Fn(&ProcessedRow) -> Result<bool> + Send + Sync>>;
 
 /// Gives each row to several writers, each with an optional condition.
 ///
@@ -41,9 +41,19 @@ impl<'a> FanOut<'a> {
     /// Adds a writer that gets the rows for which `condition` is true.
     #[must_use]
     pub fn to_if(
-        mut self,
+        self,
         writer: impl Writer + 'a,
         condition: impl Fn(&ProcessedRow) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.try_to_if(writer, move |processed| Ok(condition(processed)))
+    }
+
+    /// The same for a condition that may fail, which refuses the row.
+    #[must_use]
+    pub fn try_to_if(
+        mut self,
+        writer: impl Writer + 'a,
+        condition: impl Fn(&ProcessedRow) -> Result<bool> + Send + Sync + 'static,
     ) -> Self {
         self.writers.push((Box::new(writer), Some(Arc::new(condition))));
         self
@@ -146,8 +156,13 @@ impl Undecided {
         mut write: impl FnMut(&mut T) -> Result<Answer>,
     ) -> Result<Answer> {
         let (mut waiting, mut joint) = (0, Answer::Passed);
-        for (target, _) in targets.iter_mut().filter(|(_, wants)| wants.as_ref().is_none_or(|wants| wants(processed))) {
-            match write(target)? {
+        for (target, condition) in targets {
+            let answer = match condition.as_ref().map_or(Ok(true), |wants| wants(processed)) {
+                Ok(true) => write(target)?,
+                Ok(false) => Answer::Passed,
+                Err(error) => Answer::Refused(error),
+            };
+            match answer {
                 Answer::Pending => waiting += 1,
                 answer => joint = join(joint, answer),
             }

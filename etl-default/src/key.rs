@@ -1,0 +1,19 @@
+//! What the parts share that find rows by their values.
+
+use etl_contract::Value;
+
+/// Appends a value's text, in one spelling for all numbers that are equal.
+#[inline]
+pub(crate) fn write_key(value: &Value, out: &mut Vec<u8>) {
+    match value {
+        Value::Decimal(number) => Value::Decimal(number.normalize()).write_text(out),
+        Value::Float(number) => Value::Float(number + 0.0).write_text(out),
+        other => other.write_text(out),
+    }
+}
+
+/// A hash table wants good bits at both ends of 64.
+#[inline]
+pub(crate) fn spread(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
