@@ -7,11 +7,13 @@ mod boundary;
 mod dataset;
 mod head;
 mod marks;
+mod rejects;
 mod scanner;
 mod table;
 mod writer;
 
 pub use dataset::CsvDataset;
+pub use rejects::RejectFile;
 pub use writer::CsvWriter;
 
 use crate::Limits;

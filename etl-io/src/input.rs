@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use etl_contract::{Error, Result};
 
-use crate::{Compression, Limits};
+use crate::{Compression, Gauge, Limits};
 
 /// The bytes that a dataset reads: a file, a named pipe, standard input, a socket, or memory.
 ///
@@ -22,6 +22,7 @@ pub struct Input {
     pub(crate) compression: Compression,
     pub(crate) encoding: Option<String>,
     pub(crate) limits: Limits,
+    gauge: Option<Gauge>,
 }
 
 enum Origin {
@@ -73,7 +74,14 @@ impl Input {
     }
 
     fn new(name: &str, origin: Origin) -> Self {
-        Self { origin, name: name.into(), compression: Compression::None, encoding: None, limits: Limits::default() }
+        Self {
+            origin,
+            name: name.into(),
+            compression: Compression::None,
+            encoding: None,
+            limits: Limits::default(),
+            gauge: None,
+        }
     }
 
     /// Declares the text's encoding by its WHATWG label, such as `windows-1252`. The default is
@@ -95,6 +103,12 @@ impl Input {
         Self { limits: Limits { max_depth: limits.max_depth.min(Limits::DEEPEST), ..limits }, ..self }
     }
 
+    /// Lets `gauge` follow how far it has been read, if it is a file.
+    #[must_use]
+    pub fn gauge(self, gauge: &Gauge) -> Self {
+        Self { gauge: Some(gauge.clone()), ..self }
+    }
+
     /// Checks the options, which opening it would otherwise be the first to do.
     pub fn check(&self) -> Result<()> {
         #[cfg(feature = "text")]
@@ -108,7 +122,7 @@ impl Input {
             Ok(match &mut self.origin {
                 Origin::Memory(bytes) => Opened::Stored(compression.unpack(Box::new(Cursor::new(bytes.clone())))?),
                 Origin::Path(path) if path.metadata()?.is_file() => {
-                    Opened::Stored(compression.unpack(Box::new(File::open(path)?))?)
+                    Opened::Stored(compression.unpack(Box::new(open_file(path, &self.gauge)?))?)
                 }
                 Origin::Path(path) => {
                     let path = path.clone();
@@ -132,7 +146,7 @@ impl Input {
     pub(crate) fn open_whole(&mut self) -> Result<File> {
         let (file, most) = match &self.origin {
             Origin::Path(path) if path.is_file() && self.compression == Compression::None => {
-                (File::open(path), u64::MAX)
+                (open_file(path, &self.gauge), u64::MAX)
             }
             _ => (store(self.open()?, self.limits.max_unpacked_bytes), self.limits.max_unpacked_bytes),
         };
@@ -144,6 +158,10 @@ impl Input {
     fn explain(&self, error: io::Error) -> Error {
         Error::from(error).context(format!("cannot read {}", self.name))
     }
+}
+
+fn open_file(path: &Path, gauge: &Option<Gauge>) -> io::Result<File> {
+    File::open(path).inspect(|file| gauge.iter().for_each(|gauge| gauge.follow(file)))
 }
 
 /// Copies up to one byte more than `most`.

@@ -2,13 +2,14 @@
 //!
 //! | Feature | Reads | Writes |
 //! |---|---|---|
-//! | `csv` (default) | `CsvDataset` | `CsvWriter` |
+//! | `csv` (default) | `CsvDataset` | `CsvWriter`, `RejectFile` |
 //! | `json` (default) | `JsonLinesDataset`, `JsonDataset` | `JsonWriter` |
-//! | `workbook` | `WorkbookDataset`: xlsx, xls and ods | `XlsxWriter` |
+//! | `workbook` | `WorkbookDataset`: xlsx, xls and ods | `XlsxWriter`, `RejectBook` |
 //! | `parquet` | `ParquetDataset` | `ParquetWriter` |
 //! | `sqlite` | `SqliteDataset` | `SqliteWriter` |
 //! | `postgres` | `PostgresDataset` | `PostgresWriter` |
 //! | `gzip`, `zstd` | text formats named `.gz` and `.zst` | the same |
+//! | `html` | | `HtmlReport` |
 //! | `redis` | `RedisCache`, a store for cached transformers | the same |
 //!
 //! A path stands for an [`Input`] or an [`Output`] wherever one is asked for.
@@ -29,7 +30,10 @@ mod csv;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod database;
 mod error_file;
+mod gauge;
 mod header_search;
+#[cfg(feature = "html")]
+mod html;
 mod input;
 #[cfg(feature = "json")]
 mod json;
@@ -41,6 +45,7 @@ mod parquet;
 mod postgres;
 #[cfg(feature = "redis")]
 mod redis_cache;
+mod shown;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 #[cfg(feature = "table")]
@@ -52,11 +57,14 @@ mod workbook;
 
 pub use compression::Compression;
 #[cfg(feature = "csv")]
-pub use csv::{CsvDataset, CsvWriter};
+pub use csv::{CsvDataset, CsvWriter, RejectFile};
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub use database::{Mode, Selection};
 pub use error_file::ErrorFile;
+pub use gauge::Gauge;
 pub use header_search::HeaderRow;
+#[cfg(feature = "html")]
+pub use html::HtmlReport;
 pub use input::Input;
 #[cfg(feature = "json")]
 pub use json::{JsonDataset, JsonLinesDataset, JsonWriter};
@@ -68,7 +76,8 @@ pub use parquet::{ParquetDataset, ParquetWriter};
 pub use postgres::{Postgres, PostgresDataset, PostgresWriter};
 #[cfg(feature = "redis")]
 pub use redis_cache::RedisCache;
+pub use shown::inert;
 #[cfg(feature = "sqlite")]
 pub use sqlite::{SqliteDataset, SqliteWriter};
 #[cfg(feature = "workbook")]
-pub use workbook::{WorkbookDataset, XlsxWriter};
+pub use workbook::{RejectBook, WorkbookDataset, XlsxWriter};

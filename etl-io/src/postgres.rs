@@ -11,6 +11,8 @@ pub use dataset::PostgresDataset;
 pub use server::Postgres;
 pub use writer::PostgresWriter;
 
+use std::io;
+
 use etl_contract::{Error, Result, quoted};
 use postgres::Client;
 
@@ -37,5 +39,10 @@ fn check_name(name: &str) -> Result<()> {
 
 /// The server's own message, without the detail that quotes a row's values.
 fn plain(error: postgres::Error) -> Error {
-    error.as_db_error().map(|said| Error::other(said.message().to_owned())).unwrap_or_else(|| error.into())
+    let cause = std::error::Error::source(&error).and_then(|cause| cause.downcast_ref::<io::Error>());
+    match (error.as_db_error(), cause.map(io::Error::kind)) {
+        (Some(said), _) => Error::other(said.message().to_owned()),
+        (None, Some(io::ErrorKind::UnexpectedEof)) => Error::other("the server has closed the connection"),
+        _ => error.into(),
+    }
 }

@@ -9,6 +9,7 @@ mod dataset;
 mod markup;
 mod ods;
 mod package;
+mod rejects;
 mod table;
 mod writer;
 mod xls;
@@ -16,11 +17,15 @@ mod xlsx;
 mod xml;
 
 pub use dataset::WorkbookDataset;
+pub use rejects::RejectBook;
 pub use writer::XlsxWriter;
 
 use etl_contract::{Error, Result, quoted};
 
 use cell::Cell;
+
+/// The name of the column in which a [`RejectBook`] explains its rows. Its reader knows such a sheet by it.
+const PROBLEMS: &str = "Problems (not imported)";
 
 /// The cells of one row that hold anything, each with its column from 0, in order.
 struct SheetRow {

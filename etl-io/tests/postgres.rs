@@ -135,6 +135,19 @@ fn each_sslmode_means_what_it_does_to_libpq() {
 }
 
 #[test]
+#[ignore = "needs a server"]
+fn replacing_does_not_cascade_through_a_partition() {
+    let database = fresh("partitions");
+    database.execute(
+        "CREATE TABLE t (n int PRIMARY KEY) PARTITION BY RANGE (n); CREATE TABLE part PARTITION OF t DEFAULT;
+         CREATE TABLE other (n int REFERENCES part ON DELETE CASCADE)",
+    );
+    assert!(
+        database.load(Engine::builder(), Mode::Replace, rows![["n"], [1]]).unwrap_err().to_string().contains("other")
+    );
+}
+
+#[test]
 fn a_url_that_could_be_misread_is_refused_without_its_password() {
     for url in ["postgres://a:se@cret@host/db", "postgres://a:se?cret@host/db", "postgres://a:cret/db", "password=cret"]
     {

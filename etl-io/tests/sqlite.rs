@@ -52,6 +52,8 @@ fn no_column_changes_a_value() {
         ("DECIMAL(30, 2)", number("12.50"), Some("12.5")),
         ("DECIMAL(30, 2)", number("1234567890123456789.01"), None),
         ("STRING", "01067".into(), None),
+        ("STRING", "1.10".into(), None),
+        ("STRING", "1.1".into(), Some("1.1")),
         ("STRING", "1e5".into(), None),
         ("DATE", "2025-04-03".into(), Some("2025-04-03")),
         ("TEXT", number("12.50"), Some("12.50")),
@@ -66,4 +68,13 @@ fn a_failed_run_leaves_no_new_file() {
     let (folder, input) = (tempdir().unwrap(), FakeDataset::new(rows![["a"], [1], [2]]).fail_on_row(2));
     Engine::builder().flush_every(1).build().unwrap().run(input, folder.writer("t", Mode::Append)).unwrap_err();
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_row_that_a_trigger_fails_is_not_stored() {
+    let folder = tempdir().unwrap();
+    folder.execute("CREATE TABLE t (v JSON); CREATE TRIGGER no AFTER INSERT ON t WHEN new.v = 2 BEGIN SELECT RAISE(FAIL, 'no'); END");
+    let fields = Engine::builder().field(etl_contract::Field::json("v"));
+    assert_eq!(folder.load(fields, Mode::Append, rows![["v"], [r#""1.10""#], [2]]).unwrap().refused, 1);
+    assert_eq!(folder.query("SELECT * FROM t").unwrap(), rows![["v"], [r#""1.10""#]]);
 }

@@ -119,7 +119,15 @@ impl Dataset for CsvDataset {
     fn open(&mut self, request: Request) -> Result<impl Reader> {
         let dialect = self.dialect()?;
         let cutter = Cutter::new(Feed::open(&mut self.input)?, &request);
-        Ok(CsvReader { options: self, request, dialect, cutter, boundaries: Boundaries::default(), table: None })
+        Ok(CsvReader {
+            options: self,
+            request,
+            dialect,
+            cutter,
+            boundaries: Boundaries::default(),
+            declaration: String::new(),
+            table: None,
+        })
     }
 }
 
@@ -129,6 +137,8 @@ struct CsvReader<'a> {
     dialect: Dialect,
     cutter: Cutter,
     boundaries: Boundaries,
+    /// Excel's `sep=` line, if there has been one.
+    declaration: String,
     table: Option<Arc<Table>>,
 }
 
@@ -165,7 +175,7 @@ impl CsvReader<'_> {
                 head::declared_separator(feed.text()).filter(|_| has_line && feed.line() == 1)
             {
                 self.dialect.separator.get_or_insert(separator);
-                feed.take(len);
+                self.declaration = feed.take(len).into();
             }
             if feed.line() == 1 && ["{\"", "[{"].iter().any(|start| feed.text().starts_with(start)) {
                 let reason =
@@ -210,11 +220,17 @@ impl CsvReader<'_> {
 
         let mut source = Source::named(&feed.name).with_header(header.clone());
         source.hints.semicolons = dialect.separator == Some(b';');
+        source.frame = feed.frame("csv");
+        source.frame.title.extend([&self.declaration, &feed.text()[..head.start]]);
+        source.frame.lacks_header = options.header.is_absent();
+        source.frame.header.extend((!source.frame.lacks_header).then(|| &feed.text()[head.start..head.next]));
         let holds_text = |line: &&str| {
             line.bytes().next() != dialect.comment && !is_blank(line, |byte| Some(byte) == dialect.separator)
         };
         let above: Vec<&str> = feed.text()[..head.start].split(['\n', '\r']).filter(holds_text).collect();
-        source.warnings.extend(above.first().map(|first| passed_over(&feed.name, head.line, above.len(), first)));
+        source
+            .warnings
+            .extend(above.first().map(|first| passed_over(&feed.name, head.line, above.len(), first, &self.request)));
 
         let mut multiline = vec![options.multiline; header.len()];
         for field in

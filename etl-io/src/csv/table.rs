@@ -32,7 +32,7 @@ impl Chunk for CsvChunk {
         let (table, text, mut next_line) = (&*self.table, &self.piece.text, self.piece.first_line);
         let mut scanner = Scanner::new(text, &table.dialect, true);
         while let Some(scan) = scanner.next() {
-            let (line, original) = (next_line, &text[scan.span]);
+            let (line, start, original) = (next_line, scan.span.start, &text[scan.span]);
             next_line += 1 + scan.breaks;
             if scan.flaw == Some(Flaw::TooLong) {
                 let name = table.source.name.as_deref().unwrap_or_default();
@@ -41,7 +41,7 @@ impl Chunk for CsvChunk {
             if scan.is_comment || is_blank(original, |byte| Some(byte) == table.dialect.separator) {
                 continue;
             }
-            record.begin(&table.source, line, line + scan.breaks, original);
+            record.begin(&table.source, line, line + scan.breaks, &text[start..scanner.at]);
             let fault = match scan.flaw {
                 Some(flaw) => Some(flaw.error(&table.dialect)),
                 None => table.fault(original, &scanner.cells, scan.breaks),

@@ -79,7 +79,7 @@ impl RowFormat for CsvFormat {
     }
 }
 
-fn write_header(header: &Header, separator: u8, out: &mut Vec<u8>) {
+pub(super) fn write_header(header: &Header, separator: u8, out: &mut Vec<u8>) {
     for (index, name) in header.names().iter().enumerate() {
         let start = out.len();
         out.extend_from_slice(name.as_bytes());
@@ -92,7 +92,7 @@ fn write_header(header: &Header, separator: u8, out: &mut Vec<u8>) {
 }
 
 #[inline]
-fn write_record(values: &[Value], separator: u8, out: &mut Vec<u8>) {
+pub(super) fn write_record(values: &[Value], separator: u8, out: &mut Vec<u8>) {
     let specials = [separator, b'"', b'\n', b'\r'];
     let record_start = out.len();
     for value in values {

@@ -68,6 +68,11 @@ impl Reader for DocumentReader<'_> {
         match &self.place {
             Place::Start => {
                 self.place = self.find_records()?;
+                let (mut frame, keys) = (self.tokens.0.frame("json"), self.path.keys());
+                frame.header =
+                    String::from_iter(keys.iter().map(|key| format!("{{{}:", serde_json::json!(key.as_str())))) + "[\n";
+                (frame.between, frame.footer) = (",\n", format!("\n]{}\n", "}".repeat(keys.len())));
+                self.source.frame = frame;
                 return Ok(Next::Source(self.source.clone()));
             }
             Place::Done(outcome) => return outcome.clone().map(|()| Next::End),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use etl_contract::{Chunk, Dataset, Next, Reader, Record, Request, Result, Source};
 
 use super::record::RecordParser;
-use crate::text::{Cut, Cutter, Feed, Piece, Window, at_line, empty, last_line_start, line_end};
+use crate::text::{Cut, Cutter, Feed, Piece, Supply, Window, at_line, empty, last_line_start, line_end};
 use crate::{Input, Limits};
 
 /// Reads JSON Lines, parsed on the workers. A malformed line is one invalid row.
@@ -45,7 +45,11 @@ struct LinesReader {
 
 impl Reader for LinesReader {
     fn read(&mut self, wait: Duration) -> Result<Next> {
-        if !std::mem::replace(&mut self.is_announced, true) {
+        if !self.is_announced {
+            if self.cutter.feed.fill(1, wait) == Supply::Idle {
+                return Ok(Next::Idle);
+            }
+            (self.source.frame, self.is_announced) = (self.cutter.feed.frame("jsonl"), true);
             return Ok(Next::Source(self.source.clone()));
         }
         match self.cutter.next(wait, boundary)? {
@@ -92,7 +96,7 @@ impl Chunk for Lines {
             // Where two files have been joined, the second may have brought its byte-order mark along.
             let json = original.trim_start_matches('\u{feff}');
             if !json.trim_start().is_empty() {
-                record.begin(&self.source, line, line, original);
+                record.begin(&self.source, line, line, &text[start..next]);
                 parser.fill(json, record);
                 each(record);
             }

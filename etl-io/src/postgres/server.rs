@@ -33,10 +33,10 @@ impl Postgres {
     pub fn new(url: &str) -> Result<Self> {
         // No message may quote the URL: in one that is wrong, the password could be anywhere.
         let wrong = || {
-            let form = "postgres://user:password@host:5432/database?sslmode=require";
+            let form = "a URL such as postgres://user@host:5432/database?sslmode=require";
             Error::invalid(
                 "bad_option",
-                format!("expected a URL such as {form}, with any @, ? or % inside a part as %40, %3F or %25"),
+                format!("expected {form}, with libpq's parameters, and a password percent-encoded"),
             )
         };
         let (address, query) = url.split_once('?').unwrap_or((url, ""));

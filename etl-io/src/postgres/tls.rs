@@ -112,6 +112,9 @@ impl ServerCertVerifier for Verifier {
         match verify_server_cert_signed_by_trust_anchor(&parsed, &store, intermediates, now, self.algorithms.all) {
             // A self-signed certificate is its own root. Its dates are checked before this complaint is made.
             Err(rustls::Error::InvalidCertificate(rustls::CertificateError::Other(_))) if roots.contains(own) => {}
+            Err(rustls::Error::InvalidCertificate(rustls::CertificateError::Other(_))) => {
+                return Err(rustls::CertificateError::UnknownIssuer.into());
+            }
             outcome => outcome?,
         }
         if self.checks_name {

@@ -214,8 +214,10 @@ fn undone(error: Error) -> Result<Attempt> {
 
 /// `DELETE`, unlike `TRUNCATE`, lets others read the old rows until the commit.
 fn empty(client: &mut Client, table: &str) -> Result<()> {
-    let cascading = "SELECT conrelid::regclass::text FROM pg_constraint
-                     WHERE confrelid = to_regclass($1) AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')";
+    let cascading = "WITH RECURSIVE family(member) AS (
+            SELECT to_regclass($1)::oid UNION SELECT inhrelid FROM pg_inherits, family WHERE inhparent = member)
+        SELECT conrelid::regclass::text FROM pg_constraint
+        WHERE confrelid IN (TABLE family) AND conrelid NOT IN (TABLE family) AND confdeltype IN ('c', 'n', 'd')";
     if let Some(other) = client.query(cascading, &[&table]).map_err(plain)?.first() {
         return Err(cascades_to(other.get(0)));
     }

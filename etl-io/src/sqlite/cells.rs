@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use etl_contract::{Result, Value};
+use etl_contract::{FieldType, Result, Value};
 use rusqlite::Statement;
 use rusqlite::types::ValueRef;
 
@@ -17,6 +17,8 @@ pub(super) enum Affinity {
     None,
     Real,
     Numeric,
+    /// The same, under a name such as `STRING` or `JSON` that does not ask for numbers.
+    Unmeant,
 }
 
 impl Affinity {
@@ -28,7 +30,8 @@ impl Affinity {
             () if has(&["CHAR", "CLOB", "TEXT"]) => Self::Text,
             () if has(&["BLOB"]) || declared.is_empty() => Self::None,
             () if has(&["REAL", "FLOA", "DOUB"]) => Self::Real,
-            () => Self::Numeric,
+            () if has(&["NUM", "DEC", "MONEY"]) => Self::Numeric,
+            () => Self::Unmeant,
         }
     }
 }
@@ -104,9 +107,19 @@ fn store(value: &Value, column: &Column, affinity: Affinity, text: &mut Vec<u8>)
         (Value::Boolean(truth), _) => return Ok(Cell::Integer((*truth).into())),
         (_, Affinity::Integer) => return column.integer(value).map(Cell::Integer),
         (_, Affinity::Real) | (Value::Float(_), _) => return real(),
-        (Value::Integer(_), _) | (Value::Decimal(_) | Value::Numeral(_), Affinity::Numeric) => return number(),
+        (Value::Integer(_), _) | (Value::Decimal(_) | Value::Numeral(_), Affinity::Numeric | Affinity::Unmeant) => {
+            return number();
+        }
         // Such a column turns text that looks like a number into one, and `01067` into 1067.
-        (Value::Text(text), Affinity::Numeric) if text.trim().parse().is_ok_and(f64::is_finite) => return number(),
+        (Value::Text(text), Affinity::Numeric | Affinity::Unmeant)
+            if column.kind != FieldType::Json && text.trim().parse().is_ok_and(f64::is_finite) =>
+        {
+            let is_same = matches!(affinity, Affinity::Numeric) || !(text.contains('.') && text.ends_with('0'));
+            return number()
+                .ok()
+                .filter(|_| is_same)
+                .ok_or_else(|| column.misfit("such text as a number, which would change it"));
+        }
         _ => {}
     }
     let start = text.len();

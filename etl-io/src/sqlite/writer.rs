@@ -38,7 +38,7 @@ pub struct SqliteWriter(TableWriter<SqliteTable>);
 impl SqliteWriter {
     /// Appends to `table` in the file at `path`.
     pub fn new(path: impl Into<PathBuf>, table: &str) -> Self {
-        let (mode, connection, is_new_file, inserts) = Default::default();
+        let (mode, connection, is_new_file, inserts, has_triggers) = Default::default();
         Self(TableWriter::new(SqliteTable {
             path: path.into(),
             table: table.into(),
@@ -46,6 +46,7 @@ impl SqliteWriter {
             connection,
             is_new_file,
             inserts,
+            has_triggers,
         }))
     }
 
@@ -66,6 +67,7 @@ struct SqliteTable {
     is_new_file: bool,
     /// The statements for one row and for many, each with its number of rows.
     inserts: [(String, usize); 2],
+    has_triggers: bool,
 }
 
 impl SqliteTable {
@@ -135,8 +137,15 @@ impl Table for SqliteTable {
             // The table's own choice could be to replace or ignore a row without a word.
             (format!("INSERT OR ABORT INTO {table} ({listed}) VALUES {values} {on_conflict}"), rows)
         };
+        let triggers =
+            "SELECT count(*) FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE";
+        self.has_triggers = self.connection()?.query_row(triggers, [&self.table], |row| row.get(0)).map_err(plain)?;
         // Only a statement of its own tells whether a row has been left out.
-        let many = if matches!(self.mode, Mode::Keep(_)) { 1 } else { VALUES_AT_ONCE.div_ceil(columns.len()) };
+        let many = if matches!(self.mode, Mode::Keep(_)) || self.has_triggers {
+            1
+        } else {
+            VALUES_AT_ONCE.div_ceil(columns.len())
+        };
         self.inserts = [insert(1), insert(many)];
         self.connection()?.prepare_cached(&self.inserts[0].0).map_err(plain)?;
         Ok(Cells::new(columns, affinities, key))
@@ -152,6 +161,11 @@ impl Table for SqliteTable {
             Err(error) if connection.is_autocommit() => Err(plain(error)),
             Err(error) => refused(error).map(Answer::Refused),
         };
+        if self.has_triggers {
+            return (0..batch.rows)
+                .map(|row| answer(whole_or_not(connection, || batch.insert(row, &mut one))))
+                .collect();
+        }
         let mut answers = Vec::with_capacity(batch.rows);
         for first in (0..batch.rows).step_by(*most) {
             let end = batch.rows.min(first + most);
@@ -188,6 +202,18 @@ impl Table for SqliteTable {
     fn needs_every_record(&self) -> bool {
         self.mode == Mode::Replace
     }
+}
+
+/// A trigger may fail a statement and leave what it has done, or write the row elsewhere. Gives all its changes.
+fn whole_or_not(connection: &Connection, insert: impl FnOnce() -> rusqlite::Result<usize>) -> rusqlite::Result<usize> {
+    let (before, execute) = (connection.total_changes(), |sql| connection.prepare_cached(sql)?.execute([]));
+    execute("SAVEPOINT etl")?;
+    let outcome = insert().map(|_| (connection.total_changes() - before) as usize);
+    if !connection.is_autocommit() {
+        outcome.is_err().then(|| execute("ROLLBACK TO etl")).transpose()?;
+        execute("RELEASE etl")?;
+    }
+    outcome
 }
 
 fn stored_as(kind: &FieldType) -> &'static str {

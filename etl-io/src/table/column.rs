@@ -51,13 +51,13 @@ impl Column {
     #[inline]
     pub(crate) fn integer<T: TryFrom<i64>>(&self, value: &Value) -> Result<T> {
         let whole = value.as_i64().or_else(|| exact(value).filter(Decimal::is_integer)?.try_into().ok());
-        let misfit = || self.misfit(format!("whole numbers of {} bits", 8 * size_of::<T>()));
+        let misfit = || self.misfit(format!("whole numbers of {} bits, in plain digits", 8 * size_of::<T>()));
         whole.and_then(|whole| whole.try_into().ok()).ok_or_else(misfit)
     }
 
     #[inline]
     pub(crate) fn decimal(&self, value: &Value) -> Result<Decimal> {
-        value.as_decimal().or_else(|| exact(value)).ok_or_else(|| self.misfit("exact numbers"))
+        value.as_decimal().or_else(|| exact(value)).ok_or_else(|| self.misfit("numbers of up to 28 plain digits"))
     }
 
     /// `F` is `f32` or `f64`.
@@ -130,7 +130,8 @@ fn days(date: Date) -> i32 {
 }
 
 fn spelt<T: FromStr + Into<Value> + Copy>(text: &str) -> Option<T> {
-    text.parse().ok().filter(|parsed: &T| (*parsed).into().to_string() == text)
+    let printed = |parsed: T| parsed.into().to_string();
+    text.parse().ok().filter(|parsed| printed(*parsed) == text)
 }
 
 fn spelt_float(text: &str) -> Option<Value> {

@@ -3,7 +3,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
-use etl_contract::{Error, Result, quoted};
+use etl_contract::{Error, Frame, Result, quoted};
 
 use super::{at_line, count_line_ends};
 use crate::input::Opened;
@@ -20,6 +20,8 @@ pub(crate) struct Feed {
     bytes: Bytes,
     block: Vec<u8>,
     decoder: Decoder,
+    /// `None` until the first bytes have come.
+    has_mark: Option<bool>,
     buffer: String,
     start: usize,
     line: u64,
@@ -85,6 +87,7 @@ impl Feed {
             bytes,
             block,
             decoder,
+            has_mark: None,
             buffer: String::new(),
             start: 0,
             line: 1,
@@ -101,6 +104,14 @@ impl Feed {
     /// The line on which [`text`](Self::text) starts.
     pub(crate) fn line(&self) -> u64 {
         self.line
+    }
+
+    /// The start of a frame for this text, once some has been read.
+    pub(crate) fn frame(&self, format: &'static str) -> Frame {
+        let mut frame = Frame::default();
+        (frame.format, frame.encoding) = (Some(format), self.decoder.encoding().name());
+        frame.title.extend(self.has_mark.and_then(|has_mark| has_mark.then_some('\u{feff}')));
+        frame
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -163,6 +174,7 @@ impl Feed {
     }
 
     fn decode(&mut self, len: usize) -> Result<()> {
+        self.has_mark.get_or_insert_with(|| Encoding::for_bom(&self.block[..len]).is_some());
         self.buffer.drain(..std::mem::take(&mut self.start));
         self.buffer.reserve(self.decoder.max_utf8_buffer_length_without_replacement(len).unwrap_or(len));
         let (result, _) =

@@ -39,7 +39,7 @@ impl Write for Outlet {
 
 impl Book {
     /// `widths` are those of the columns, in characters. The first row stays in view.
-    pub(super) fn new(widths: &[usize]) -> Result<Self> {
+    pub(super) fn new(name: &str, widths: &[usize]) -> Result<Self> {
         if widths.len() > MOST_COLUMNS {
             return Err(Error::invalid("too_wide", format!("a sheet holds only {MOST_COLUMNS} columns")));
         }
@@ -52,7 +52,7 @@ impl Book {
             if widths.is_empty() { String::new() } else { format!("<cols>{}</cols>", String::from_iter(columns)) };
         let view = r#"<sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" state="frozen"/></sheetView>"#;
         let sheet = format!("<worksheet {}><sheetViews>{view}</sheetViews>{columns}<sheetData>", namespaces());
-        for (name, xml) in parts().into_iter().chain([("xl/worksheets/sheet1.xml", sheet)]) {
+        for (name, xml) in parts(name).into_iter().chain([("xl/worksheets/sheet1.xml", sheet)]) {
             zip.start_file(name, SimpleFileOptions::default().compression_level(Some(2)))?;
             write!(zip, "{DECLARATION}{xml}")?;
         }
@@ -79,7 +79,7 @@ fn namespaces() -> String {
     format!(r#"xmlns="{SCHEMAS}/spreadsheetml/2006/main" xmlns:r="{SCHEMAS}/officeDocument/2006/relationships""#)
 }
 
-fn parts() -> [(&'static str, String); 5] {
+fn parts(name: &str) -> [(&'static str, String); 5] {
     let kind = |part, kind| {
         let family = "application/vnd.openxmlformats-officedocument.spreadsheetml";
         format!(r#"<Override PartName="/xl/{part}.xml" ContentType="{family}.{kind}+xml"/>"#)
@@ -93,8 +93,10 @@ fn parts() -> [(&'static str, String); 5] {
     };
     let links =
         |links| format!(r#"<Relationships xmlns="{SCHEMAS}/package/2006/relationships">{links}</Relationships>"#);
-    let sheets =
-        r#"<bookViews><workbookView/></bookViews><sheets><sheet name="Sheet1" sheetId="1" r:id="worksheet"/></sheets>"#;
+    let name = quick_xml::escape::escape(name);
+    let sheets = format!(
+        r#"<bookViews><workbookView/></bookViews><sheets><sheet name="{name}" sheetId="1" r:id="worksheet"/></sheets>"#
+    );
     [
         (
             "[Content_Types].xml",

@@ -60,7 +60,9 @@ impl Dataset for WorkbookDataset {
     fn open(&mut self, request: Request) -> Result<impl Reader> {
         let file = self.input.open_whole()?;
         let (name, header, limits) = (self.input.name.clone(), self.header.clone(), self.input.limits);
-        let table = self.open_sheet(file).and_then(|sheet| Table::new(&name, sheet, &header, limits, &request));
+        let asked_for = self.sheet.clone();
+        let table =
+            self.open_sheet(file).and_then(|sheet| Table::new(&name, sheet, asked_for, &header, limits, &request));
         table.map_err(|error| error.context(name))
     }
 }

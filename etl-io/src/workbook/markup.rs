@@ -10,7 +10,8 @@ const DIGITS: usize = 15;
 pub(super) const LONGEST_TEXT: usize = 32_767;
 
 /// The number formats of the styles. A decimal's places follow them.
-const FORMATS: [&str; 5] = ["General", "@", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss"];
+const FORMATS: [&str; 7] =
+    ["General", "@", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss", "yyyy-mm-dd hh:mm:ss.000", "hh:mm:ss.000"];
 const STYLES: usize = FORMATS.len() + DIGITS;
 
 /// How a cell stands out.
@@ -18,6 +19,8 @@ const STYLES: usize = FORMATS.len() + DIGITS;
 pub(super) enum Look {
     Plain,
     Bold,
+    Bad,
+    Wrapped,
 }
 
 /// Each number format in each look.
@@ -25,16 +28,17 @@ pub(super) fn styles() -> String {
     let places = (1..=DIGITS).map(|places| format!("0.{}", "0".repeat(places)));
     let codes = FORMATS.map(String::from).into_iter().chain(places).zip(164..);
     let codes: String = codes.map(|(code, id)| format!(r#"<numFmt numFmtId="{id}" formatCode="{code}"/>"#)).collect();
-    let style = |(font, fill), id| {
+    let style = |(font, fill, wraps), id| {
+        let applies = r#"applyNumberFormat="1" applyFont="1" applyFill="1" applyAlignment="1""#;
         format!(
-            r#"<xf numFmtId="{id}" fontId="{font}" fillId="{fill}" applyNumberFormat="1" applyFont="1" applyFill="1"/>"#
+            r#"<xf numFmtId="{id}" fontId="{font}" fillId="{fill}" {applies}><alignment vertical="top" wrapText="{wraps}"/></xf>"#
         )
     };
-    let looks = [(0, 0), (1, 0)].into_iter();
+    let looks = [(0, 0, 0), (1, 0, 0), (0, 2, 0), (0, 0, 1)].into_iter();
     let styles: String = looks.flat_map(|look| (164..164 + STYLES).map(move |id| style(look, id))).collect();
     let face = r#"<sz val="11"/><name val="Calibri"/>"#;
-    let fill = |pattern| format!(r#"<fill><patternFill patternType="{pattern}"/></fill>"#);
-    let fills = fill("none") + &fill("gray125");
+    let fill = |pattern, colour| format!(r#"<fill><patternFill patternType="{pattern}">{colour}</patternFill></fill>"#);
+    let fills = fill("none", "") + &fill("gray125", "") + &fill("solid", r#"<fgColor rgb="FFFFC7CE"/>"#);
     format!(
         "<numFmts>{codes}</numFmts><fonts><font>{face}</font><font><b/>{face}</font></fonts><fills>{fills}</fills>\
          <borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs><cellXfs>{styles}</cellXfs>\
@@ -76,6 +80,11 @@ pub(super) fn write_cell(value: &Value, look: Look, out: &mut Vec<u8>) -> bool {
     true
 }
 
+/// Appends `#N/A`, which no field takes for a value.
+pub(super) fn write_error(look: Look, out: &mut Vec<u8>) {
+    out.extend_from_slice(format!(r#"<c s="{}" t="e"><v>#N/A</v></c>"#, look as usize * STYLES).as_bytes());
+}
+
 /// The format and the number that stand for a value exactly, if there are any.
 #[inline]
 fn typed(value: &Value) -> Option<(usize, Value)> {
@@ -100,13 +109,13 @@ fn typed(value: &Value) -> Option<(usize, Value)> {
             (digits <= DIGITS + 1 && number.abs() < 1e308).then(|| (0, value.clone()))
         }
         Value::Date(date) => Some((2, days(*date)?.into())),
-        Value::DateTime(at) => Some((3, moment(*at)?.into())),
-        Value::Time(time) => Some((4, of_day(*time)?.into())),
+        Value::DateTime(at) => Some((if at.millisecond() == 0 { 3 } else { 5 }, moment(*at)?.into())),
+        Value::Time(time) => Some((if time.millisecond() == 0 { 4 } else { 6 }, of_day(*time)?.into())),
         _ => None,
     }
 }
 
-pub(super) fn write_escaped(text: &str, out: &mut Vec<u8>) {
+fn write_escaped(text: &str, out: &mut Vec<u8>) {
     if !text.bytes().any(|byte| matches!(byte, ..b' ' | b'&' | b'<' | b'>' | b'_' | 0xEF)) {
         return out.extend_from_slice(text.as_bytes());
     }

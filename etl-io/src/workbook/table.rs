@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use etl_contract::{Error, Header, Next, Notes, Reader, Record, Request, Result, Source};
 
-use super::{Sheet, SheetRow, column_letters};
+use super::book::MOST_ROWS;
+use super::{PROBLEMS, Sheet, SheetRow, column_letters};
 use crate::header_search::{Candidate, HeaderSearch, SEARCHED_LINES, passed_over, repeated_header, repeats};
 use crate::{HeaderRow, Limits};
 
@@ -27,13 +28,29 @@ impl<'a> Table<'a> {
     pub(super) fn new(
         name: &str,
         sheet: Sheet<'a>,
+        asked_for: Option<String>,
         row: &HeaderRow,
         limits: Limits,
         request: &Request,
     ) -> Result<Self> {
         let is_blank = |row: &SheetRow| row.cells.iter().all(|(_, cell)| is_blank(cell));
-        let mut rows = sheet.rows.filter(move |row| !row.as_ref().is_ok_and(is_blank)).peekable();
         let mut source = Source::named(name);
+        source.frame.lacks_header = row.is_absent();
+        if let HeaderRow::Line(line) = row {
+            source.frame.title = "\n".repeat((*line).clamp(1, MOST_ROWS as u64) as usize - 1);
+        }
+        source.frame.sheet = asked_for;
+        let mut rows = sheet.rows.peekable();
+        let is_ours = rows
+            .peek()
+            .is_some_and(|first| first.as_ref().is_ok_and(|it| it.cells.first().is_some_and(|it| it.1.0 == PROBLEMS)));
+        let row = if is_ours { &HeaderRow::Line(1) } else { row };
+        let without_problems = move |mut row: SheetRow| {
+            row.cells.retain(|(column, _)| !is_ours || *column > 0);
+            row
+        };
+        let rows = rows.map(move |row| row.map(without_problems));
+        let mut rows = rows.filter(move |row| !row.as_ref().is_ok_and(is_blank)).peekable();
         source.warnings.extend(sheet.warning.map(|warning| format!("{name}: {warning}")));
 
         let from = if let HeaderRow::Line(line) = row { *line } else { 0 };
@@ -54,7 +71,7 @@ impl<'a> Table<'a> {
         top.extend(std::iter::from_fn(|| rows.next_if(is_near)).take(2 * SEARCHED_LINES as usize).flatten());
         let header_at = if *row == HeaderRow::Search { search(&top, request)? } else { 0 };
         top.drain(..header_at).for_each(pass_over);
-        source.warnings.extend(first_above.map(|first| passed_over(name, top[0].line, above, &first)));
+        source.warnings.extend(first_above.map(|first| passed_over(name, top[0].line, above, &first, request)));
 
         // A column needs no name to be one, but a sheet cannot say that it has cells until they come.
         let used: BTreeSet<usize> = top.iter().flat_map(|row| &row.cells).map(|(column, _)| *column).collect();

@@ -41,11 +41,15 @@ impl Rows {
         let start = self.xml.len();
         self.xml.extend_from_slice(b"<row>");
         for (value, column) in values.iter().zip(&*self.columns) {
-            let is_json = matches!((&column.kind, look, value), (FieldType::Json, Look::Plain, Value::Text(_)));
-            let json = is_json.then(|| serde_json::json!(value.as_str()).to_string().into());
+            let json =
+                (matches!((&column.kind, look), (FieldType::Json, Look::Plain)) && !value.is_null()).then(|| {
+                    let mut json = Vec::new();
+                    value.write_json(&mut json);
+                    String::from_utf8_lossy(&json).as_ref().into()
+                });
             if !write_cell(json.as_ref().unwrap_or(value), look, &mut self.xml) {
                 self.xml.truncate(start);
-                return Err(column.misfit(format!("{LONGEST_TEXT} characters")));
+                return Err(column.misfit(format!("{LONGEST_TEXT} characters, of which an emoji is two")));
             }
         }
         self.xml.extend_from_slice(b"</row>");
@@ -81,7 +85,7 @@ impl Table for XlsxFile {
     fn begin(&mut self, columns: Vec<Column>) -> Result<Rows> {
         // A date that is wider than its column shows as ####.
         let width = |column: &Column| column.name.len().max(if column.kind == FieldType::Boolean { 0 } else { 18 });
-        self.book = Some(Book::new(&Vec::from_iter(columns.iter().map(width)))?);
+        self.book = Some(Book::new("Sheet1", &Vec::from_iter(columns.iter().map(width)))?);
         let names = Vec::from_iter(columns.iter().map(|column| column.name.clone().into()));
         let empty = Rows { columns: columns.into(), xml: Vec::new(), count: 0 };
         let mut header = empty.clone();

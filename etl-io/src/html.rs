@@ -1,0 +1,202 @@
+use std::cmp::Reverse;
+
+use askama::Template;
+use etl_contract::{ErrorCount, ErrorSink, Field, HIDDEN, Rejected, Report, ReportedError, Result};
+
+use crate::{inert, shown};
+
+/// What keeps the page small, however much is wrong.
+const SAMPLE_ROWS: usize = 25;
+const SAMPLE_COLUMNS: usize = 60;
+const MOST_LISTED: usize = 100;
+const LONGEST_CELL: usize = 120;
+
+/// A report for people, as one page that needs no other file and runs no script.
+///
+/// Give it to a run as an error sink, for it to collect sample rows.
+///
+/// ```
+/// use etl_contract::{Field, row};
+///
+/// let engine = etl_engine::Engine::builder().field(Field::integer("qty")).build()?;
+/// let (mut page, input) = (etl_io::HtmlReport::new(), vec![row! { "qty" => "1" }, row! { "qty" => "<b>" }]);
+/// let report = engine.new_run().error_sink(&mut page).run(input, etl_default::Collect::new())?;
+/// assert!(page.render(&report, None)?.contains("&#60;b&#62;"));
+/// # Ok::<(), etl_contract::Error>(())
+/// ```
+#[derive(Default)]
+pub struct HtmlReport {
+    sources: Vec<String>,
+    tables: Vec<Table>,
+}
+
+/// Sample rows that have the same columns.
+struct Table {
+    names: Vec<String>,
+    rows: Vec<Sample>,
+}
+
+struct Sample {
+    position: String,
+    /// Each with whether it is bad. None if the record could not be split, and then there is its text.
+    cells: Vec<(String, bool)>,
+    text: String,
+    problems: Vec<String>,
+}
+
+struct Cause {
+    count: String,
+    column: String,
+    reason: String,
+    examples: Vec<(String, String)>,
+}
+
+struct Bar {
+    column: String,
+    count: String,
+    percent: u64,
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'a> {
+    sources: String,
+    verdict: (&'static str, String),
+    detail: String,
+    counts: Vec<(&'static str, String)>,
+    bars: Vec<Bar>,
+    causes: [(&'static str, Vec<Cause>); 2],
+    notes: Vec<String>,
+    tables: &'a [Table],
+}
+
+impl HtmlReport {
+    /// A page with no sample rows yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The page for a run's report, and for why it failed if it did.
+    pub fn render(&self, report: &Report, failure: Option<&str>) -> Result<String> {
+        let Report { processed, valid, invalid, skipped, written, refused, rejected, .. } = *report;
+        let verdict = match (failure, rejected) {
+            (Some(_), _) => ("failed", "The run failed".into()),
+            (None, 0) => ("clean", "No record was rejected".into()),
+            (None, _) => ("partial", format!("{} of {} records rejected", number(rejected), number(processed))),
+        };
+        let stored = match &report.produced[..] {
+            [] => "Nothing was written.".into(),
+            places => format!("The valid rows were written to {}.", places.join(", ")),
+        };
+        let counts =
+            [("Read", processed), ("Valid", valid), ("Invalid", invalid), ("Skipped", skipped), ("Refused", refused)];
+        let counts = counts.into_iter().chain((!report.produced.is_empty()).then_some(("Written", written)));
+        let page = Page {
+            sources: self.sources.join(", "),
+            verdict,
+            detail: inert(&failure.map_or(stored.clone(), |failure| format!("{failure}. {stored}"))).into(),
+            counts: counts.chain([("Errors", report.error_count)]).map(|(name, count)| (name, number(count))).collect(),
+            bars: bars(&report.error_counts),
+            causes: [("Causes", causes(&report.error_counts)), ("Warnings about rows", causes(&report.warning_counts))],
+            notes: report.warnings.iter().map(|warning| inert(warning).into()).collect(),
+            tables: &self.tables,
+        };
+        Ok(page.render()?)
+    }
+}
+
+fn number(count: u64) -> String {
+    let digits = count.to_string();
+    Vec::from_iter(digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy)).join(",")
+}
+
+fn short(text: &str) -> String {
+    let end = text.char_indices().nth(LONGEST_CELL).map_or(text.len(), |(end, _)| end);
+    format!("{}{}", inert(&text[..end]), if end < text.len() { "…" } else { "" })
+}
+
+fn column(cause: &ErrorCount) -> String {
+    short(cause.column.as_deref().or(cause.field.as_deref()).unwrap_or("Whole record"))
+}
+
+fn bars(counts: &[ErrorCount]) -> Vec<Bar> {
+    let mut totals: Vec<(&ErrorCount, u64)> = Vec::new();
+    for cause in counts {
+        match totals.iter_mut().find(|(first, _)| first.field == cause.field) {
+            Some((_, total)) => *total += cause.count,
+            None => totals.push((cause, cause.count)),
+        }
+    }
+    totals.sort_by_key(|(_, total)| Reverse(*total));
+    let most = totals.first().map_or(1, |(_, total)| *total);
+    let bar = |(cause, total): (_, u64)| Bar {
+        column: column(cause),
+        count: number(total),
+        percent: (total * 100).div_ceil(most),
+    };
+    totals.into_iter().take(MOST_LISTED).map(bar).collect()
+}
+
+fn causes(counts: &[ErrorCount]) -> Vec<Cause> {
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|cause| Reverse(cause.count));
+    let example = |it: &etl_contract::Example| {
+        (short(&it.position.to_string()), it.value.as_deref().map_or("(empty)".into(), short))
+    };
+    let cause = |it: &ErrorCount| Cause {
+        count: number(it.count),
+        column: column(it),
+        reason: inert(&it.reason).into(),
+        examples: it.examples.iter().map(example).collect(),
+    };
+    counts.into_iter().take(MOST_LISTED).map(cause).collect()
+}
+
+impl ErrorSink for HtmlReport {
+    fn write(&mut self, _: &ReportedError) -> Result<()> {
+        Ok(())
+    }
+
+    fn begin(&mut self, source: &etl_contract::Source) -> Result<()> {
+        match self.sources.len() {
+            ..3 => self.sources.extend(source.name.as_deref().map(short)),
+            3 => self.sources.push("…".into()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn wants_records(&self) -> bool {
+        self.tables.iter().map(|table| table.rows.len()).sum::<usize>() < SAMPLE_ROWS
+    }
+
+    fn reject(&mut self, rejected: &Rejected) -> Result<()> {
+        if rejected.errors.is_empty() {
+            return Ok(());
+        }
+        let mut cells = shown::cells(rejected);
+        cells.truncate(SAMPLE_COLUMNS);
+        let names = Vec::from_iter(cells.iter().map(|cell| short(&cell.name)));
+        let text =
+            |cell: &shown::ShownCell| if cell.is_sensitive { HIDDEN.into() } else { short(&cell.value.to_string()) };
+        let sample = Sample {
+            position: short(&rejected.record.position.to_string()),
+            cells: cells.iter().map(|cell| (text(cell), cell.is_bad)).collect(),
+            text: if rejected.fields.iter().any(Field::is_sensitive) {
+                HIDDEN.into()
+            } else {
+                short(shown::line(rejected))
+            },
+            problems: rejected.errors.iter().take(SAMPLE_COLUMNS).map(|error| inert(&error.message).into()).collect(),
+        };
+        match self.tables.last_mut().filter(|table| names.is_empty() || table.names.is_empty() || table.names == names)
+        {
+            Some(table) => {
+                table.names.extend(names.into_iter().skip(table.names.len()));
+                table.rows.push(sample);
+            }
+            None => self.tables.push(Table { names, rows: vec![sample] }),
+        }
+        Ok(())
+    }
+}
