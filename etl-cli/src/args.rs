@@ -6,19 +6,28 @@ use etl_engine::Budget;
 use crate::format::Format;
 use crate::pipeline::{LoadMode, OnConflict};
 
-const EXIT_CODES: &str = "\
-Example:
-  etl run prices.toml prices.csv --output clean.csv --errors errors.jsonl
+macro_rules! with_exit_codes {
+    ($examples:literal) => {
+        concat!(
+            $examples,
+            "
 
 Exit codes:
   0  committed, nothing rejected
   1  committed, some records rejected
   2  the command line or the pipeline file is wrong; nothing was read
-  3  the run failed, and nothing was committed";
+  3  the run failed, and nothing was committed"
+        )
+    };
+}
 
 /// Imports other people's data: finds every bad cell, and loads the good rows.
 #[derive(Parser)]
-#[command(name = "etl", version, after_help = EXIT_CODES)]
+#[command(name = "etl", version, after_help = with_exit_codes!("\
+Examples:
+  etl init prices.csv > prices.toml                 draft a pipeline
+  etl check prices.toml --errors for-sender.xlsx    see what is wrong, and send it back
+  etl run prices.toml --output prices.parquet       load the good rows"))]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -27,11 +36,44 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Takes the input through a pipeline file's fields to the output
-    #[command(after_help = EXIT_CODES)]
-    Run(RunArgs),
+    #[command(after_help = with_exit_codes!("\
+Examples:
+  etl run prices.toml prices.csv --output clean.csv --errors errors.jsonl
+  etl run prices.toml 2025/*.xlsx --output shop.sqlite --table prices --rejects rejects.xlsx
+  etl run prices.toml --output postgres://ana@db/shop --table prices --mode upsert --key sku"))]
+    Run {
+        #[command(flatten)]
+        common: RunArgs,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Does the same, but writes no output
+    #[command(after_help = with_exit_codes!("\
+Examples:
+  etl check prices.toml prices.csv
+  etl check prices.toml prices.csv --errors for-sender.xlsx --report report.html"))]
+    Check {
+        #[command(flatten)]
+        common: RunArgs,
+    },
+    /// Prints a pipeline file that loads a file as it is, or that says what a Table Schema does
+    #[command(after_help = "\
+Examples:
+  etl init prices.csv > prices.toml
+  etl init preise.csv --encoding windows-1252 > preise.toml
+  etl init datapackage.json > prices.toml")]
+    Init(InitArgs),
+    /// Prints the JSON Schema of pipeline files, for editors
+    #[command(
+        after_help = "Example:\n  etl schema > etl.schema.json    then start a pipeline file with #:schema etl.schema.json"
+    )]
+    Schema,
+    /// Prints a shell's completions
+    #[command(after_help = "Example:\n  source <(etl completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
-/// Each overrides the pipeline file's key of the same name.
+/// Each flag overrides the pipeline file's key of the same name.
 #[derive(Args, Default)]
 pub(crate) struct RunArgs {
     /// The pipeline file (TOML)
@@ -39,25 +81,13 @@ pub(crate) struct RunArgs {
     /// The files to read, in order; `-` is standard input, `tcp://host:port` a socket, and `postgres://…` a database
     #[arg(value_name = "INPUT")]
     pub(crate) inputs: Vec<PathBuf>,
-    /// Where the valid rows go [default: standard output]
-    #[arg(long, short, value_name = "PATH|URL")]
-    pub(crate) output: Option<PathBuf>,
-    /// The table to write, in a .sqlite file or at postgres://…
-    #[arg(long, value_name = "NAME")]
-    pub(crate) table: Option<String>,
-    /// What becomes of the rows that the table has [default: append]
-    #[arg(long)]
-    pub(crate) mode: Option<LoadMode>,
-    /// The columns by which an upsert finds a row
-    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
-    pub(crate) key: Vec<String>,
-    /// What an upsert does with a row that it finds [default: update]
-    #[arg(long, value_name = "ACTION")]
-    pub(crate) on_conflict: Option<OnConflict>,
-    /// Where every error goes, as JSON Lines
+    /// Where every error goes: .jsonl, .csv, or .xlsx for the rejected rows with their bad cells marked
     #[arg(long, value_name = "PATH")]
     pub(crate) errors: Option<PathBuf>,
-    /// Where the report goes, as JSON
+    /// Where the rejected records go as they came, to be corrected and read again
+    #[arg(long, value_name = "PATH")]
+    pub(crate) rejects: Option<PathBuf>,
+    /// Where the report goes: .json or .html
     #[arg(long, value_name = "PATH")]
     pub(crate) report: Option<PathBuf>,
     /// End the run if the output refuses a row
@@ -75,7 +105,54 @@ pub(crate) struct RunArgs {
     /// The input's format, where its extension does not say
     #[arg(long, value_name = "FORMAT")]
     pub(crate) input_format: Option<Format>,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct OutputArgs {
+    /// Where the valid rows go [default: standard output]
+    #[arg(long = "output", short = 'o', value_name = "PATH|URL")]
+    pub(crate) path: Option<PathBuf>,
     /// The output's format, where its extension does not say
-    #[arg(long, value_name = "FORMAT")]
-    pub(crate) output_format: Option<Format>,
+    #[arg(long = "output-format", value_name = "FORMAT")]
+    pub(crate) format: Option<String>,
+    /// The table to write, in a .sqlite file or at postgres://…
+    #[arg(long, value_name = "NAME")]
+    pub(crate) table: Option<String>,
+    /// What becomes of the rows that the table has [default: append]
+    #[arg(long)]
+    pub(crate) mode: Option<LoadMode>,
+    /// The columns by which an upsert finds a row
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub(crate) key: Vec<String>,
+    /// What an upsert does with a row that it finds [default: update]
+    #[arg(long, value_name = "ACTION")]
+    pub(crate) on_conflict: Option<OnConflict>,
+}
+
+/// Each flag becomes the key of the same name under `[input]`.
+#[derive(Args)]
+pub(crate) struct InitArgs {
+    /// A file of data, which is read to its end, or a Frictionless Table Schema or Data Package
+    pub(crate) input: PathBuf,
+    /// The file's format, where its extension does not say
+    #[arg(long, alias = "input-format")]
+    pub(crate) format: Option<String>,
+    /// The text's encoding, such as windows-1252 [default: utf-8]
+    #[arg(long)]
+    pub(crate) encoding: Option<String>,
+    /// The separator of cells, where it cannot be found
+    #[arg(long)]
+    pub(crate) delimiter: Option<String>,
+    /// The line that names the columns, where it cannot be found
+    #[arg(long, value_name = "N")]
+    pub(crate) header_line: Option<u64>,
+    /// The sheet of a workbook
+    #[arg(long)]
+    pub(crate) sheet: Option<String>,
+    /// Where the array is in a JSON document
+    #[arg(long, value_name = "PATH")]
+    pub(crate) records: Option<String>,
+    /// The table of a SQLite file
+    #[arg(long)]
+    pub(crate) table: Option<String>,
 }

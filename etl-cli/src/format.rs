@@ -27,8 +27,16 @@ pub(crate) enum Format {
 impl Format {
     /// What a path's extension says. `Ok(None)` if it has none, and the extension if that is unknown.
     pub(crate) fn of(path: &Path) -> Result<Option<Self>, String> {
-        let unpacked = if Compression::of(path) == Compression::None { path.into() } else { path.with_extension("") };
-        let extension = unpacked.extension().map(|extension| extension.to_string_lossy().into_owned());
-        extension.map(|extension| Self::from_str(&extension, true).map_err(|_| extension)).transpose()
+        extension(path).map(|extension| Self::from_str(&extension, true).map_err(|_| extension)).transpose()
     }
+
+    pub(crate) fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+}
+
+/// The one before any that says how the file is compressed.
+pub(crate) fn extension(path: &Path) -> Option<String> {
+    let unpacked = if Compression::of(path) == Compression::None { path.into() } else { path.with_extension("") };
+    unpacked.extension().map(|extension| extension.to_string_lossy().into_owned())
 }

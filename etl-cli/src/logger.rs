@@ -1,6 +1,6 @@
 use log::{LevelFilter, Log, Metadata, Record};
 
-use crate::summary::{one_line, print};
+use crate::terminal::{Tone, print_lines};
 
 /// Prints what the pipeline asks to be logged, on standard error.
 struct Logger;
@@ -12,7 +12,7 @@ impl Log for Logger {
 
     fn log(&self, record: &Record) {
         if self.enabled(record.metadata()) {
-            print(&format!("{}: {}", record.level().as_str().to_lowercase(), one_line(&record.args().to_string())));
+            print_lines([(Tone::Plain, &*format!("{}: {}", record.level().as_str().to_lowercase(), record.args()))]);
         }
     }
 

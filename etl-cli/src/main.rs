@@ -5,5 +5,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    etl_cli::main(etl_engine::Engine::builder())
+    etl_cli::App::new(etl_engine::Engine::builder()).main()
 }

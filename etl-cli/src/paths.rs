@@ -5,7 +5,7 @@ use etl_contract::{Error, Result};
 use crate::place::{Place, is_standard};
 
 /// Refuses a run that would write over what it reads, or write two things to one place.
-pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
+pub(crate) fn check_distinct(read: &[PathBuf], written: &[PathBuf]) -> Result<()> {
     if read.iter().filter(|path| is_standard(path)).count() > 1 {
         return Err(Error::other("standard input can be read only once"));
     }
@@ -16,7 +16,7 @@ pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
         if written[..index].iter().any(|other| is_same(path, other)) {
             let name = if is_standard(path) { "standard output".into() } else { path.display().to_string() };
             return Err(Error::other(format!(
-                "{name} is written twice; the output, errors and report each need their own place"
+                "{name} is written twice; each output, the errors, the rejects and the report need their own place"
             )));
         }
     }
@@ -25,9 +25,7 @@ pub(crate) fn check_distinct(read: &[&Path], written: &[&Path]) -> Result<()> {
 
 fn is_same(a: &Path, b: &Path) -> bool {
     match (a.metadata(), b.metadata()) {
-        // A database has room for many tables.
-        _ if matches!(Place::of(a), Place::Postgres(_)) => false,
-        _ if is_standard(a) || is_standard(b) => a == b,
+        _ if !matches!((Place::of(a), Place::of(b)), (Place::File(_), Place::File(_))) => a == b,
         // A device such as /dev/null can be shared, and opening a pipe to compare it would block.
         (Ok(first), Ok(second)) => {
             first.is_file() && second.is_file() && same_file::is_same_file(a, b).unwrap_or(false)

@@ -2,25 +2,33 @@
 
 mod destination;
 mod document;
+mod fields;
 mod input;
+mod lookup;
 mod output;
 mod steps;
+mod table;
 
 use std::path::{Path, PathBuf};
 
-use etl_contract::{BoxDataset, Dataset, Error, Field, Result};
+use etl_contract::{BoxDataset, Dataset, Error, Result};
 use etl_default::{Aggregator, MemoryCache, Registry, Sequence};
 use etl_engine::{Builder, Engine};
-use etl_io::RedisCache;
+use etl_io::{Gauge, RedisCache};
 
-use crate::args::RunArgs;
+use crate::App;
+use crate::args::{OutputArgs, RunArgs};
+use crate::format::Format;
 pub(crate) use destination::{LoadMode, OnConflict};
-use document::{Document, Table};
+pub(crate) use document::Document;
+pub(crate) use input::Files;
+pub(crate) use lookup::LookupRun;
 pub(crate) use output::OnSignal;
 use output::Outputs;
 use steps::Known;
+use table::Table;
 
-/// How deeply pipelines may aggregate pipelines. Only one that includes itself goes deeper.
+/// How deeply pipelines may aggregate or extend pipelines. Only one that includes itself goes deeper.
 const MAX_NESTING: usize = 16;
 
 /// A pipeline file with the flags applied: all that a run needs, and none of it opened yet.
@@ -28,80 +36,97 @@ pub(crate) struct Pipeline {
     pub(crate) engine: Engine,
     pub(crate) input: BoxDataset<'static>,
     pub(crate) output: Outputs,
-    /// Every path that the run reads.
-    pub(crate) read: Vec<PathBuf>,
+    pub(crate) reading: Reading,
+}
+
+/// All that a run reads.
+pub(crate) struct Reading {
+    pub(crate) inputs: Vec<PathBuf>,
+    /// Pipeline files, and the tables of lookups.
+    pub(crate) others: Vec<PathBuf>,
+    /// To be filled before the run.
+    pub(crate) lookups: Vec<LookupRun>,
+    pub(crate) gauge: Gauge,
+    /// The format of the first input's rejects.
+    pub(crate) rejects_format: Format,
 }
 
 impl Pipeline {
-    pub(crate) fn load(args: &RunArgs, base: &Builder) -> Result<Self> {
-        Self::load_nested(args, base, 0)
+    pub(crate) fn load(app: &App, args: &RunArgs, flags: &OutputArgs) -> Result<Self> {
+        let (inputs, others, lookups, gauge) = Default::default();
+        Self::load_nested(app, args, flags, Reading { inputs, others, lookups, gauge, rejects_format: Format::Csv }, 0)
     }
 
-    fn load_nested(args: &RunArgs, base: &Builder, nesting: usize) -> Result<Self> {
+    fn load_nested(
+        app: &App,
+        args: &RunArgs,
+        flags: &OutputArgs,
+        mut reading: Reading,
+        nesting: usize,
+    ) -> Result<Self> {
         let document = Document::read(&args.pipeline)?;
+        reading.others.extend(document.paths());
         let mut root = document.root();
         let (mut input, mut output, fields) = (root.table("input")?, root.table("output")?, root.table("fields")?);
-        let (aggregate, cache) = (root.table("aggregate")?, root.table("cache")?);
+        let (rules, aggregate, cache) = (root.table("rules")?, root.table("aggregate")?, root.table("cache")?);
+        root.value("extends");
         root.finish()?;
 
+        let builder = with_cache(cache, app.builder.clone())?;
+        let (builder, fields) = fields::add(&fields, &rules, builder, &mut reading)?;
         let mut registry = Registry::default();
-        let builder = with_cache(cache, base.clone())?.registry(|own| registry = own.clone());
+        let builder = builder.registry(|own| registry = own.clone());
         let builder =
             steps::steps(&mut input, &registry, &mut Known::default())?.into_iter().fold(builder, Builder::input_step);
-        let fields = fields.tables()?.into_iter().map(field).collect::<Result<Vec<_>>>()?;
         let is_closed = !fields.is_empty() && output.get("keep_undeclared")? != Some(true);
         let mut known = Known(is_closed.then(|| fields.iter().map(|field| field.target().into()).collect()));
         let builder = steps::steps(&mut output, &registry, &mut known)?.into_iter().fold(builder, Builder::step);
         let builder = output::configure(&mut output, args, input::configure(&mut input, builder)?)?;
-        let (files, outputs) = (input::Files::read(&mut input)?, output::outputs(&mut output, args, &known)?);
+        let mut files = Files::read(&mut input)?;
+        let outputs = output::outputs(&mut output, app, args, flags, &known)?;
         input.finish()?;
         output.finish()?;
-        let engine = builder.fields(fields).build().map_err(|failure| document.locate_setup_error(failure.error))?;
+        let engine = builder.build().map_err(|failure| document.locate_setup_error(failure.error))?;
 
-        let mut read = vec![args.pipeline.clone()];
-        let datasets = files.datasets(&args.inputs, args.input_format, &mut read)?;
+        files.override_with(&args.inputs, args.input_format);
+        reading.inputs.extend_from_slice(&files.paths);
+        let datasets = files.datasets(&reading.gauge)?;
         let input = if !aggregate.is_absent() {
-            let load = |path: &Path| match nesting {
-                MAX_NESTING => Err(Error::other(format!("{} includes itself", path.display()))),
-                _ => Self::load_nested(
-                    &RunArgs { pipeline: path.into(), threads: args.threads, ..RunArgs::default() },
-                    base,
-                    nesting + 1,
-                ),
-            };
-            aggregator(aggregate, datasets, load, &mut read)?.boxed()
+            let (mut merged, pipelines) = aggregator(aggregate, datasets)?;
+            for pipeline in pipelines {
+                check_nesting(&pipeline, nesting)?;
+                let args = RunArgs { pipeline, threads: args.threads, ..RunArgs::default() };
+                let inner = Self::load_nested(app, &args, &OutputArgs::default(), reading, nesting + 1)?;
+                (merged, reading) = (merged.input(inner.engine.over(inner.input)), inner.reading);
+            }
+            reading.rejects_format = Format::Csv;
+            merged.boxed()
         } else if datasets.is_empty() {
             let path = args.pipeline.display();
             return Err(Error::other(format!(
                 "there is no input; name it after {path}, or in it as `path` under [input]"
             )));
         } else {
+            reading.rejects_format = files.rejects_format();
             datasets.into_iter().fold(Sequence::new(), Sequence::then).boxed()
         };
-        Ok(Self { engine, input, output: outputs, read })
+        Ok(Self { engine, input, output: outputs, reading })
     }
 }
 
-fn field(mut table: Table) -> Result<Field> {
-    let kind = table.get("type")?.unwrap_or("text");
-    let mut field = Field::new(table.name(), kind);
-    field.from = table.list("from")?;
-    field.default = table.value("default").cloned();
-    field.required = table.get("required")?.unwrap_or(false);
-    field.to = table.get("to")?;
-    field.is_virtual = table.get("virtual")?.unwrap_or(false);
-    field.options = table.rest();
-    Ok(field)
+fn check_nesting(path: &Path, nesting: usize) -> Result<()> {
+    if nesting < MAX_NESTING { Ok(()) } else { Err(Error::other(format!("{} includes itself", path.display()))) }
 }
 
 fn with_cache(mut table: Table, builder: Builder) -> Result<Builder> {
-    let stores = (table.get("redis")?, table.get("entries")?);
+    let url = table.get("redis")?.map(|url| table.expand("redis", url)).transpose()?;
+    let stores = (url, table.get("entries")?);
     table.finish()?;
     Ok(match stores {
         (None, None) => builder,
         (None, Some(entries)) => builder.registry(|registry| registry.set_cache_store(MemoryCache::new(entries))),
         (Some(url), None) => {
-            let store = RedisCache::new(url).map_err(|error| table.error("redis", error))?;
+            let store = RedisCache::new(&url).map_err(|error| table.error("redis", error))?;
             builder.registry(|registry| registry.set_cache_store(store))
         }
         (Some(_), Some(_)) => {
@@ -110,24 +135,16 @@ fn with_cache(mut table: Table, builder: Builder) -> Result<Builder> {
     })
 }
 
-fn aggregator(
-    mut table: Table,
-    files: Vec<BoxDataset<'static>>,
-    load: impl Fn(&Path) -> Result<Pipeline>,
-    read: &mut Vec<PathBuf>,
-) -> Result<Aggregator<'static>> {
+/// Also gives the pipeline files that are to be its inputs too.
+fn aggregator(mut table: Table, files: Vec<BoxDataset<'static>>) -> Result<(Aggregator<'static>, Vec<PathBuf>)> {
     let (index, columns) = (table.list("index")?.unwrap_or_default(), table.list("columns")?.unwrap_or_default());
     let (incomplete, max_pending) = (table.get("incomplete")?.unwrap_or_default(), table.get("max_pending")?);
-    let pipelines = table.list("pipelines")?.unwrap_or_default();
+    let pipelines = table.paths("pipelines")?;
     table.finish()?;
     if index.is_empty() || columns.is_empty() || files.len() + pipelines.len() == 0 {
         return Err(table.own_error("expected `index`, `columns`, and inputs or `pipelines` to merge"));
     }
     let aggregator =
         max_pending.into_iter().fold(Aggregator::new(index, columns).incomplete(incomplete), Aggregator::max_pending);
-    pipelines.iter().try_fold(files.into_iter().fold(aggregator, Aggregator::input), |aggregator, path| {
-        let Pipeline { engine, input, read: its_own, .. } = load(&table.beside_file(path))?;
-        read.extend(its_own);
-        Ok(aggregator.input(engine.over(input)))
-    })
+    Ok((files.into_iter().fold(aggregator, Aggregator::input), pipelines))
 }

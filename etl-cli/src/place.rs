@@ -9,6 +9,8 @@ pub(crate) enum Place<'a> {
     Socket(&'a str),
     /// The whole URL.
     Postgres(&'a str),
+    /// The scheme of any other URL.
+    Url(&'a str),
     File(&'a Path),
 }
 
@@ -18,6 +20,7 @@ impl<'a> Place<'a> {
         match text.split_once("://") {
             Some(("tcp", address)) => Self::Socket(address),
             Some(("postgres" | "postgresql", _)) => Self::Postgres(text),
+            Some((scheme, _)) if !scheme.contains('/') => Self::Url(scheme),
             _ if text == "-" => Self::Standard,
             _ => Self::File(path),
         }

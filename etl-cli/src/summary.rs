@@ -1,90 +1,89 @@
-//! What the command tells a person, on standard error.
+//! What the command tells a person at the end of a run.
 
 use std::cmp::Reverse;
-use std::io::Write;
 
-use etl_contract::{Failure, Report};
+use etl_contract::{ErrorCount, Example, Failure, Report, quoted};
+
+use crate::terminal::{Tone, print_lines};
 
 /// So that a million errors still fit one screen.
-const CAUSES_SHOWN: usize = 12;
-const WARNINGS_SHOWN: usize = 6;
+const CAUSES_SHOWN: usize = 7;
+const WARNINGS_SHOWN: usize = 2;
+const LONGEST_VALUE: usize = 24;
 
-pub(crate) fn summarize(report: &Report, failure: Option<&Failure>, errors_path: Option<&str>) -> String {
-    let mut lines: Vec<String> =
-        report.warnings.iter().take(WARNINGS_SHOWN).map(|warning| format!("warning: {}", one_line(warning))).collect();
-    if report.warnings.len() > WARNINGS_SHOWN {
-        lines.push(format!(
-            "and {}, which --report lists",
-            count(report.warnings.len() - WARNINGS_SHOWN, "more warning")
-        ));
+type Lines = Vec<(Tone, String)>;
+
+/// `listed` says what else has been written, and where.
+pub(crate) fn summarize(report: &Report, failure: Option<&Failure>, listed: Vec<String>, is_check: bool) {
+    let warnings = report.warnings.iter().take(WARNINGS_SHOWN);
+    let mut lines: Lines = warnings.map(|warning| (Tone::Doubtful, format!("warning: {warning}"))).collect();
+    if let Some(more @ 1..) = report.warnings.len().checked_sub(WARNINGS_SHOWN) {
+        lines.push((Tone::Doubtful, format!("and {}, which --report lists", count(more, "more warning"))));
     }
-    if report.error_count > 0 {
-        lines.push(format!("{}, with the first of each cause:", count(report.error_count, "error")));
-        lines.extend(causes(report));
-        lines.push(
-            errors_path.map_or("--errors FILE lists them all.".into(), |path| format!("All are listed in {path}.")),
-        );
+    let doubts = report.warning_counts.len().min(if report.error_count > 0 { 2 } else { CAUSES_SHOWN });
+    lines.extend(causes(&report.warning_counts, count(report.warning_count, "warning"), doubts, Tone::Doubtful));
+    lines.extend(causes(&report.error_counts, count(report.error_count, "error"), CAUSES_SHOWN - doubts, Tone::Bad));
+    if report.error_count > 0 && listed.is_empty() {
+        lines.push((Tone::Plain, "--errors FILE lists them all.".into()));
     }
+    lines.extend(listed.into_iter().map(|line| (Tone::Plain, line)));
     if report.processed > 0 || failure.is_none() {
-        let Report { valid, invalid, skipped, refused, .. } = report;
+        let (Report { valid, invalid, skipped, refused, .. }, records) = (report, count(report.processed, "record"));
         let refusals =
             if *refused > 0 { format!("; the output refused {}", count(*refused, "row")) } else { String::new() };
-        lines.push(format!(
-            "Read {}: {valid} valid, {invalid} invalid, {skipped} skipped{refusals}.",
-            count(report.processed, "record")
+        lines.push((
+            Tone::Strong,
+            format!("Read {records}: {valid} valid, {invalid} invalid, {skipped} skipped{refusals}."),
         ));
     }
-    lines.extend(report.counters.iter().map(|(counter, amount)| format!("{counter}: {amount}")));
-    lines.push(match failure {
-        None => format!("Wrote {} to {}.", count(report.written, "row"), report.produced.join(", ")),
-        Some(failure) if report.produced.is_empty() => {
-            format!("error: {}\nNothing was committed.", one_line(&failure.to_string()))
-        }
-        Some(failure) => format!("error: {}", one_line(&failure.to_string())),
+    lines.extend(report.counters.iter().map(|(counter, amount)| (Tone::Plain, format!("{counter}: {amount}"))));
+    lines.extend(failure.map(|failure| (Tone::Bad, format!("error: {failure}"))));
+    let (rows, places) = (count(report.written, "row"), report.produced.join(", "));
+    lines.extend(match (failure, report.produced.len()) {
+        _ if is_check => None,
+        (None, 0) => Some((Tone::Good, format!("Wrote {rows}."))),
+        (None, 1) => Some((Tone::Good, format!("Wrote {rows} to {places}."))),
+        (None, _) => Some((Tone::Good, format!("Wrote {rows}, each to one or more of {places}."))),
+        (Some(_), 0) if !report.committed => Some((Tone::Plain, "Nothing was committed.".into())),
+        (Some(_), _) => None,
     });
-    lines.join("\n")
+    print_lines(lines.iter().map(|(tone, line)| (*tone, line.as_str())));
 }
 
-fn causes(report: &Report) -> Vec<String> {
-    let mut causes: Vec<_> = report.error_counts.iter().collect();
-    causes.sort_by_key(|cause| Reverse(cause.count));
-    let width = causes.first().map_or(0, |most| most.count.to_string().len());
-    let shown =
-        causes.iter().take(CAUSES_SHOWN).map(|cause| format!("  {:width$} x {}", cause.count, one_line(&cause.first)));
-    let rest =
-        (causes.len() > CAUSES_SHOWN).then(|| format!("  and {}", count(causes.len() - CAUSES_SHOWN, "rarer cause")));
-    shown.chain(rest).collect()
+/// The most frequent, with those of one column together.
+fn causes(counts: &[ErrorCount], total: String, most: usize, tone: Tone) -> Lines {
+    let mut shown = Vec::from_iter(counts);
+    shown.sort_by_key(|cause| Reverse(cause.count));
+    shown.truncate(most);
+    let by_count = shown.clone();
+    shown.sort_by_key(|cause| by_count.iter().position(|first| first.field == cause.field));
+
+    let sources = || counts.iter().flat_map(|cause| &cause.examples).map(|example| &example.position.source);
+    let Some(first) = sources().next() else { return Vec::new() };
+    let only = first.as_ref().filter(|_| sources().all(|source| source == first));
+    let mut lines = vec![(tone, only.map_or(format!("{total}:"), |source| format!("{total} in {source}:")))];
+    let width = by_count.first().map_or(0, |most| most.count.to_string().len());
+    for cause in shown {
+        let column = cause.column.as_ref().or(cause.field.as_ref()).map(|column| format!("{column}: "));
+        lines.push((Tone::Plain, format!("  {:width$} x {}{}", cause.count, column.unwrap_or_default(), cause.reason)));
+        let examples = Vec::from_iter(cause.examples.iter().map(|it| example(it, cause, only.is_none())));
+        let more = if cause.count > examples.len() as u64 { ", …" } else { "" };
+        lines.push((Tone::Faint, format!("  {:width$}   {}{more}", "", examples.join(", "))));
+    }
+    let rest = counts.len().checked_sub(most).filter(|rest| *rest > 0);
+    lines.extend(rest.map(|rest| (Tone::Plain, format!("  and {}", count(rest, "rarer cause")))));
+    lines
 }
 
-fn count(number: impl ToString, noun: &str) -> String {
+fn example(Example { position, value }: &Example, cause: &ErrorCount, names_source: bool) -> String {
+    let mut position = position.clone();
+    position.source.take_if(|_| !names_source);
+    let Some(value) = value else { return format!("{position}{}", cause.column.as_ref().map_or("", |_| " (empty)")) };
+    let end = value.char_indices().nth(LONGEST_VALUE).map(|(end, _)| end);
+    format!("{position} {}", quoted(&end.map_or(value.clone(), |end| format!("{}…", &value[..end]))))
+}
+
+pub(crate) fn count(number: impl ToString, noun: &str) -> String {
     let number = number.to_string();
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
-}
-
-pub(crate) fn one_line(text: &str) -> String {
-    text.replace('\n', "\\n")
-}
-
-/// Prints with control characters escaped, since any part may be text from the input.
-pub(crate) fn print(text: &str) {
-    let escape = |letter: char| {
-        if letter.is_control() && letter != '\n' { letter.escape_default().to_string() } else { letter.into() }
-    };
-    let inert: String = without_passwords(text).chars().chain(['\n']).map(escape).collect();
-    // If standard error is closed there is nobody to tell.
-    let _ = std::io::stderr().write_all(inert.as_bytes());
-}
-
-/// A URL that is given in the wrong place, or misspelt, comes back in a message as a path.
-pub(crate) fn without_passwords(text: &str) -> String {
-    let hide = |line: &str| {
-        let Some((scheme, rest)) = line.split_once("://") else { return line.into() };
-        let rest = rest
-            .rsplit_once('@')
-            .filter(|(user, _)| user.contains(':') && *user != "user:password")
-            .map_or(rest, |(_, host)| host);
-        let words = rest.split(' ').map(|word| word.split_once("password=").map_or(word, |(before, _)| before));
-        format!("{scheme}://{}", Vec::from_iter(words).join(" "))
-    };
-    Vec::from_iter(text.split('\n').map(hide)).join("\n")
 }

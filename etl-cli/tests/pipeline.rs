@@ -4,16 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::Folder;
-
-fn project_file(path: &str) -> String {
-    fs::read_to_string(format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-}
-
-/// A page's code block that is the `index`th in its language.
-fn block(page: &str, language: &str, index: usize) -> String {
-    project_file(page).split(&format!("```{language}\n")).nth(index + 1).unwrap().split("```").next().unwrap().into()
-}
+use common::{Folder, block, project_file};
 
 #[test]
 fn the_readme_shows_what_the_sample_gives() {
@@ -110,13 +101,20 @@ fn a_mistake_points_at_its_line() {
             "\n[[output.steps]]\nskip_frist = 1",
             "line 3: `skip_frist`: there is no such key; did you mean `skip_first`?",
         ),
-        ("fields.a.to = 'b'\noutput.when = { field = 'a', equals = 1 }", "the output has no column `a`"),
+        ("fields.a.to = 'b'\noutput.when = 'a = 1'", "there is no field `a`"),
         (
             "fields.a.steps = [{ cached = { cache_key = 'k', transformers = [] } }, { cached = { cache_key = 'k', transformers = ['trim'] } }]",
             "the same `cache_key`",
         ),
         ("output.steps = [{ move = 'a' }]", "`to`: it is missing"),
-        ("output.steps = [{ keep = { field = 'a' } }]", "expected one of `equals`"),
+        ("output.steps = [{ keep = { field = 'a' } }]", "expected an expression"),
+        ("fields = { a.compute = 'b', b = {} }", "`compute`: there is no field `b`"),
+        ("fields.a.steps = [{ when = 'b', then = [] }]", "there is no field `b`"),
+        ("fields.a = {}\nrules.r = { check = 'a', fields = 'b' }", "line 2: `fields`: there is no field `b`"),
+        ("fields.a.warn = ['max']", "has no check `max`"),
+        ("fields.a.unique = ['b']", "there is no field `b`"),
+        ("output.path = '${ETL_TEST_UNSET}'", "the variable ETL_TEST_UNSET is not set"),
+        ("extends = 'p.toml'", "includes itself"),
         ("aggregate = { index = 'a', columns = 'b', pipelines = 'p.toml' }", "includes itself"),
         ("cache = { redis = 'redis://:hunter2@localhost', size = 1 }", "`size`"),
     ];
@@ -128,13 +126,69 @@ fn a_mistake_points_at_its_line() {
 
 #[test]
 fn nothing_is_left_out_without_a_word() {
-    let pipeline = "input.steps = [{ drop = { field = 'sku', equals = 'TOTAL' } }]\nfields.zip.from = 'to.zip'\n\
-                    output = { keep_undeclared = true, when = { field = 'zip', is_null = false } }";
+    let pipeline = "input.steps = [{ drop = \"sku = 'TOTAL'\" }]\nfields.zip.from = 'to.zip'\n\
+                    output = { keep_undeclared = true, when = 'zip IS NOT NULL' }";
     let input = [r#"{"SKU":"a","to":{"zip":1,"city":"B"},"zip":9}"#, r#"{"SKU":"b"}"#, r#"{"SKU":"TOTAL"}"#].join("\n");
     let (_, stdout, stderr) =
         Folder::with(&[("p.toml", pipeline), ("in.jsonl", &input)]).run("p.toml in.jsonl --output-format jsonl");
     assert_eq!(stdout.trim_end(), r#"{"zip":"1","SKU":"a","to":{"zip":1,"city":"B"}}"#);
     for expected in [r#"no field reads the column "zip""#, "1 skipped", "not_written: 1"] {
         assert!(stderr.contains(expected), "{stderr}");
+    }
+}
+
+#[test]
+fn a_file_extends_another_and_each_path_is_relative_to_its_own() {
+    let own = "extends = '${SHARED}/base.toml'\ninput.path = 'in.csv'\nfields = { c = {}, a.from = 'x' }";
+    let folder = Folder::with(&[("p.toml", own), ("in.csv", "x,b,c\n01,2,3\n")]);
+    let base = folder.0.path().join("all/base.toml");
+    fs::create_dir(base.parent().unwrap()).unwrap();
+    let run = |text: &str| {
+        fs::write(&base, text).unwrap();
+        String::from_utf8(folder.command("p.toml").env("SHARED", "all").output().unwrap().stderr).unwrap()
+    };
+    run("output.path = 'out.csv'\nfields = { a.type = 'integer', b = {} }");
+    assert_eq!(folder.read("all/out.csv"), "a,b,c\n1,2,3\n");
+    assert!(run("\nfields.a.tpye = 1").contains("base.toml, line 2"));
+}
+
+#[test]
+fn the_schema_has_the_keys_that_are_read() {
+    let schema: serde_json::Value = serde_json::from_str(&Folder::with(&[]).etl("schema").1).unwrap();
+    let fields = "/properties/fields/additionalProperties";
+    let tables = [
+        ("", &["zzzzzz = 1"][..]),
+        ("/properties/input", &["input.zzzzzz = 1"]),
+        ("/properties/output", &["fields.a = {}\noutput.zzzzzz = 1"]),
+        ("/properties/output/properties/also/items", &["output.also = [{ path = 'x', zzzzzz = 1 }]"]),
+        (
+            "/properties/input/properties/steps/items",
+            &[
+                "input.steps = [{ move = 'a', to = 'b', zzzzzz = 1 }]",
+                "input.steps = [{ log = 'a', zzzzzz = 1 }]",
+                "input.steps = [{ convert = 'a', steps = [], zzzzzz = 1 }]",
+            ],
+        ),
+        (fields, &["fields.a = { type = 'decimal', zzzzzz = 1 }", "fields.a = { type = 'date', zzzzzz = 1 }"]),
+        (&format!("{fields}/properties/lookup"), &["fields.a.lookup.zzzzzz = 1"]),
+        ("/properties/rules/additionalProperties", &["rules.a.zzzzzz = 1"]),
+        ("/properties/aggregate", &["aggregate.zzzzzz = 1"]),
+        ("/properties/cache", &["cache.zzzzzz = 1"]),
+    ];
+    for (pointer, pipelines) in tables {
+        let listed = |pipeline: &&str| {
+            let stderr = Folder::with(&[("p.toml", pipeline)]).run("p.toml in.csv").2;
+            Vec::from_iter(
+                stderr.split_once("expected one of ").unwrap().1.lines().next().unwrap().split(", ").map(String::from),
+            )
+        };
+        let mut read = std::collections::BTreeSet::from_iter(pipelines.iter().flat_map(listed));
+        // The registry lists a field's keys, and these two never reach it.
+        read.extend(["compute", "lookup"].into_iter().filter(|_| pointer == fields).map(String::from));
+        assert_eq!(
+            read,
+            schema.pointer(pointer).unwrap()["properties"].as_object().unwrap().keys().cloned().collect(),
+            "{pointer}"
+        );
     }
 }

@@ -1,17 +1,20 @@
 //! The keys that say where one output goes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use etl_contract::{Error, Result, Writer};
-use etl_io::{CsvWriter, JsonWriter, Mode, Output, ParquetWriter, Postgres, PostgresWriter, SqliteWriter, XlsxWriter};
+use etl_contract::{Error, Map, Result, Writer};
+use etl_io::{
+    Compression, CsvWriter, JsonWriter, Mode, Output, ParquetWriter, Postgres, PostgresWriter, SqliteWriter, XlsxWriter,
+};
 use serde::Deserialize;
 
 use super::Table;
 use super::steps::Known;
-use crate::args::RunArgs;
-use crate::format::Format;
-use crate::place::Place;
+use crate::App;
+use crate::args::OutputArgs;
+use crate::format::{Format, extension};
+use crate::place::{Place, is_standard};
 
 /// What becomes of the rows that a database's table has.
 #[derive(Clone, Copy, PartialEq, Deserialize, ValueEnum)]
@@ -30,45 +33,71 @@ pub(crate) enum OnConflict {
     Keep,
 }
 
-/// The writer to `path`. `flags` override the table's keys.
-pub(super) fn writer(path: &Path, table: &mut Table, flags: &RunArgs, known: &Known) -> Result<Box<dyn Writer>> {
+/// The writer to `path`, and the place that no other may write to. `flags` override the table's keys.
+pub(super) fn writer(
+    app: &App,
+    path: &Path,
+    table: &mut Table,
+    flags: &OutputArgs,
+    known: &Known,
+) -> Result<(Box<dyn Writer>, PathBuf)> {
+    let implied = implied_format(path);
+    let is_known = |name: &String| app.formats.contains_key(name) || Format::from_str(name, true).is_ok();
     // The file's `format` describes the file's path, so it yields to the extension of one given as a flag.
-    let flagged = flags.output_format.or(flags.output.as_deref().and_then(|path| Format::of(path).ok().flatten()));
-    let (format, mode) = (flagged.or(table.get("format")?), mode(table, flags, known)?);
+    let flagged = flags.format.clone().or(implied.clone().filter(|name| flags.path.is_some() && is_known(name)));
+    let format = flagged.or(table.get("format")?).or(implied).map_or("csv".into(), |name| name.to_lowercase());
+    let (mode, options) = (mode(table, flags, known)?, table.value("options").cloned());
     let name: Option<String> = flags.table.clone().or(table.get("table")?);
+    if let Some(make) = app.formats.get(&format) {
+        let writer =
+            make(path, &options.unwrap_or(Map::new().into())).map_err(|error| table.error("options", error))?;
+        return Ok((writer, path.into()));
+    } else if options.is_some() && flags.path.is_none() {
+        return Err(table.error("options", format!("the format {format} takes none")));
+    }
+
     let name = || name.as_deref().ok_or_else(|| Error::other("a database as the output needs --table, or `table`"));
+    let wrong = |reason: &str| Error::other(format!("{}: {reason}", path.display()));
     let output = match Place::of(path) {
-        Place::Postgres(url) => return Ok(Box::new(PostgresWriter::new(Postgres::new(url)?, name()?).mode(mode))),
-        Place::Socket(_) => return Err(Error::other("a socket can only be an input")),
+        Place::Postgres(url) => {
+            let database = Postgres::new(url)?;
+            let place = format!("{database}, {}", name()?).into();
+            return Ok((Box::new(PostgresWriter::new(database, name()?).mode(mode)), place));
+        }
+        Place::Socket(_) | Place::Url(_) => return Err(wrong("a URL as the output must start with postgres://")),
         Place::Standard => Output::stdout(),
         Place::File(path) => Output::path(path),
     };
-    let wrong = |reason: &str| Error::other(format!("{}: {reason}", path.display()));
-    let unknown = |extension| wrong(&format!("no output format is called {extension}; set `format`"));
-    let format = format.map_or_else(|| Format::of(path).map_err(unknown), |format| Ok(Some(format)))?;
+    let unknown = |_| wrong(&format!("no output format is called {format}; set `format`"));
     // A file's keys may be meant for its own database, and a flag try the run on a file first.
-    let has_own_keys = flags.output.is_none() && (name().is_ok() || mode != Mode::Append);
+    let has_own_keys = flags.path.is_none() && (name().is_ok() || mode != Mode::Append);
     let has_flags = flags.table.is_some() || flags.mode.is_some() || !flags.key.is_empty();
-    Ok(match format.unwrap_or(Format::Csv) {
-        Format::Sqlite if matches!(Place::of(path), Place::File(_)) => {
-            Box::new(SqliteWriter::new(path, name()?).mode(mode))
-        }
-        Format::Sqlite => return Err(wrong("SQLite needs a file")),
+    let writer: Box<dyn Writer> = match Format::from_str(&format, true).map_err(unknown)? {
+        Format::Sqlite if is_standard(path) => return Err(wrong("SQLite needs a file")),
+        Format::Sqlite => Box::new(SqliteWriter::new(path, name()?).mode(mode)),
         _ if has_own_keys || has_flags => return Err(wrong("`table`, `mode` and `key` are for a database")),
         Format::Csv => Box::new(CsvWriter::new(output)),
         Format::Tsv => Box::new(CsvWriter::tabs(output)),
         Format::Json => Box::new(JsonWriter::array(output)),
         Format::Jsonl => Box::new(JsonWriter::lines(output)),
         Format::Xls | Format::Ods => return Err(wrong("the only workbook that etl writes is xlsx")),
-        _ if etl_io::Compression::of(path) != etl_io::Compression::None => {
-            return Err(wrong("this format is compressed already"));
-        }
+        _ if Compression::of(path) != Compression::None => return Err(wrong("this format is compressed already")),
         Format::Xlsx => Box::new(XlsxWriter::new(output)),
         Format::Parquet => Box::new(ParquetWriter::new(output)),
-    })
+    };
+    Ok((writer, path.into()))
 }
 
-fn mode(table: &mut Table, flags: &RunArgs, known: &Known) -> Result<Mode> {
+/// A URL's scheme, or a file's extension.
+fn implied_format(path: &Path) -> Option<String> {
+    match Place::of(path) {
+        Place::Url(scheme) => Some(scheme.to_lowercase()),
+        Place::File(path) => extension(path).map(|extension| extension.to_lowercase()),
+        _ => None,
+    }
+}
+
+fn mode(table: &mut Table, flags: &OutputArgs, known: &Known) -> Result<Mode> {
     let (own_key, own_mode) = (table.list("key")?.unwrap_or_default(), table.get("mode")?);
     let key = if flags.key.is_empty() { own_key } else { flags.key.clone() };
     let on_conflict = flags.on_conflict.or(table.get("on_conflict")?);

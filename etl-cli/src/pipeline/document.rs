@@ -5,33 +5,59 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use etl_contract::{Error, Map, Result, Value};
-use etl_default::suggest;
-use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-use crate::place::Place;
+use super::{Table, check_nesting};
 
-pub(super) struct Document {
-    path: PathBuf,
-    text: String,
+/// A pipeline file, laid over those that it extends.
+#[derive(Default)]
+pub(crate) struct Document {
+    /// Each file's path and text. The first extends the others.
+    files: Vec<(PathBuf, String)>,
     root: Value,
-    /// Where each key starts, by its path.
-    offsets: HashMap<Vec<String>, usize>,
+    /// The file in which each key is, and where it starts there, by its path.
+    offsets: HashMap<Vec<String>, (usize, usize)>,
 }
 
 impl Document {
     pub(super) fn read(path: &Path) -> Result<Self> {
+        Self::read_nested(path, 0)
+    }
+
+    fn read_nested(path: &Path, nesting: usize) -> Result<Self> {
+        check_nesting(path, nesting)?;
         let text = std::fs::read_to_string(path)
             .map_err(|error| Error::from(error).context(format!("cannot read {}", path.display())))?;
-        let mut document = Self { path: path.into(), text: text.clone(), root: Value::Null, offsets: HashMap::new() };
-        let table = DeTable::parse(&text)
-            .map_err(|error| document.error_at(error.span().map(|span| span.start), error.message()))?;
+        let mut document = Self::parse(path, &text)?;
+        if let Some(base) = document.root().path("extends")? {
+            let Self { files, root, offsets } = Self::read_nested(&base, nesting + 1)?;
+            for (keys, (file, offset)) in offsets {
+                document.offsets.entry(keys).or_insert((file + 1, offset));
+            }
+            document.files.extend(files);
+            document.root = lay_over(root, document.root);
+        }
+        Ok(document)
+    }
+
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {
+        let mut document = Self { files: vec![(path.into(), text.into())], ..Self::default() };
+        let table = DeTable::parse(text)
+            .map_err(|error| document.error_at(error.span().map(|span| (0, span.start)), error.message()))?;
         document.root = document.convert(&DeValue::Table(table.into_inner()), &mut Vec::new())?;
         Ok(document)
     }
 
-    pub(super) fn root(&self) -> Table<'_> {
-        Table { document: self, keys: Vec::new(), value: Some(&self.root), asked: Vec::new() }
+    pub(crate) fn root(&self) -> Table<'_> {
+        Table::root(self, &self.root)
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(|(path, _)| path.clone())
+    }
+
+    pub(super) fn folder_of(&self, keys: &[String]) -> PathBuf {
+        self.files[self.offsets.get(keys).map_or(0, |(file, _)| *file)].0.with_file_name("")
     }
 
     /// Points at the field and option that a set-up error names.
@@ -47,7 +73,7 @@ impl Document {
     fn convert(&mut self, value: &DeValue, keys: &mut Vec<String>) -> Result<Value> {
         let mut child = |key: &str, start: usize, value: &DeValue| {
             keys.push(key.into());
-            self.offsets.insert(keys.clone(), start);
+            self.offsets.insert(keys.clone(), (0, start));
             self.convert(value, keys).inspect(|_| _ = keys.pop())
         };
         Ok(match value {
@@ -81,138 +107,36 @@ impl Document {
     }
 
     /// An error at the last of `keys` that the file has.
-    fn error(&self, keys: &[String], message: impl Display) -> Error {
+    pub(super) fn error(&self, keys: &[String], message: impl Display) -> Error {
         self.error_at((1..=keys.len()).rev().find_map(|len| self.offsets.get(&keys[..len]).copied()), message)
     }
 
-    fn error_at(&self, offset: Option<usize>, message: impl Display) -> Error {
-        let Some((before, after)) = offset.and_then(|offset| self.text.split_at_checked(offset)) else {
-            return Error::other(format!("{}: {message}", self.path.display()));
+    fn error_at(&self, place: Option<(usize, usize)>, message: impl Display) -> Error {
+        let (path, text) = &self.files[place.map_or(0, |(file, _)| file)];
+        let Some((before, after)) = place.and_then(|(_, offset)| text.split_at_checked(offset)) else {
+            return Error::other(format!("{}: {message}", path.display()));
         };
         let (line, lead) = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap_or_default());
         let shown = format!("{lead}{}", after.lines().next().unwrap_or_default()).replace('\t', " ");
         // A URL may hold a password.
         if shown.contains("://") || shown.contains("redis") {
-            return Error::other(format!("{}, line {line}: {message}", self.path.display()));
+            return Error::other(format!("{}, line {line}: {message}", path.display()));
         }
         let indent = " ".repeat(lead.chars().count());
-        Error::other(format!("{}, line {line}: {message}\n  | {shown}\n  | {indent}^", self.path.display()))
+        Error::other(format!("{}, line {line}: {message}\n  | {shown}\n  | {indent}^", path.display()))
     }
 }
 
-/// One table of the file, perhaps absent. It remembers the keys asked for, to refuse all others.
-#[derive(Clone)]
-pub(super) struct Table<'a> {
-    document: &'a Document,
-    keys: Vec<String>,
-    value: Option<&'a Value>,
-    asked: Vec<&'static str>,
-}
-
-impl<'a> Table<'a> {
-    pub(super) fn name(&self) -> &str {
-        self.keys.last().map_or("", String::as_str)
-    }
-
-    pub(super) fn value(&mut self, key: &'static str) -> Option<&'a Value> {
-        self.asked.push(key);
-        self.value?.child(key)
-    }
-
-    pub(super) fn get<T: Deserialize<'a>>(&mut self, key: &'static str) -> Result<Option<T>> {
-        self.value(key).map(Value::deserialize).transpose().map_err(|error| self.error(key, error))
-    }
-
-    pub(super) fn require<T: Deserialize<'a>>(&mut self, key: &'static str) -> Result<T> {
-        self.get(key)?.ok_or_else(|| self.error(key, "it is missing"))
-    }
-
-    pub(super) fn is_absent(&self) -> bool {
-        self.value.is_none()
-    }
-
-    /// A list of texts, for which one text may stand.
-    pub(super) fn list(&mut self, key: &'static str) -> Result<Option<Vec<String>>> {
-        match self.value(key) {
-            Some(Value::Text(one)) => Ok(Some(vec![one.to_string()])),
-            _ => self.get(key),
+/// Tables are merged key by key, and keep the order of the base. Any other value replaces the base's.
+fn lay_over(base: Value, own: Value) -> Value {
+    match (base, own) {
+        (Value::Map(mut base), Value::Map(own)) => {
+            for (key, value) in *own {
+                let place = base.entry(key).or_default();
+                *place = lay_over(std::mem::take(place), value);
+            }
+            Value::Map(base)
         }
-    }
-
-    /// A value that is parsed from its text, such as `5%`.
-    pub(super) fn parse<T: std::str::FromStr<Err: Display>>(&mut self, key: &'static str) -> Result<Option<T>> {
-        self.value(key).map(|value| value.to_string().parse()).transpose().map_err(|error| self.error(key, error))
-    }
-
-    pub(super) fn path(&mut self, key: &'static str) -> Result<Option<PathBuf>> {
-        Ok(self.get(key)?.map(|path| self.beside_file(path)))
-    }
-
-    pub(super) fn beside_file(&self, path: &str) -> PathBuf {
-        Place::within(&self.document.path.with_file_name(""), path.as_ref())
-    }
-
-    pub(super) fn table(&mut self, key: &'static str) -> Result<Self> {
-        self.asked.push(key);
-        self.child(key)
-    }
-
-    pub(super) fn table_list(&mut self, key: &'static str) -> Result<Vec<Self>> {
-        let list = Self { value: self.value(key), keys: self.keys_to(key), ..self.clone() };
-        match list.value {
-            None => Ok(Vec::new()),
-            Some(Value::List(items)) => (0..items.len()).map(|index| list.child(&index.to_string())).collect(),
-            Some(_) => Err(self.error(key, "expected a list of tables")),
-        }
-    }
-
-    /// Each of its values, as a table.
-    pub(super) fn tables(&self) -> Result<Vec<Self>> {
-        self.entries().map(|(key, _)| self.child(key)).collect()
-    }
-
-    fn child(&self, key: &str) -> Result<Self> {
-        let value = self.value.and_then(|value| value.child(key));
-        if value.is_some_and(|value| !matches!(value, Value::Map(_))) {
-            return Err(self.error(key, "expected a table"));
-        }
-        Ok(Self { document: self.document, keys: self.keys_to(key), value, asked: Vec::new() })
-    }
-
-    /// What has not been asked for.
-    pub(super) fn rest(&self) -> Map {
-        self.entries()
-            .filter(|(key, _)| !self.asked.contains(key))
-            .map(|(key, value)| (key.into(), value.clone()))
-            .collect()
-    }
-
-    /// Refuses the first key that has not been asked for.
-    pub(super) fn finish(&self) -> Result<()> {
-        let mut known = self.asked.clone();
-        known.sort_unstable();
-        known.dedup();
-        self.rest()
-            .keys()
-            .next()
-            .map_or(Ok(()), |key| Err(self.error(key, format!("there is no such key; {}", suggest(key, &known)))))
-    }
-
-    pub(super) fn error(&self, key: &str, message: impl Display) -> Error {
-        self.document.error(&self.keys_to(key), format!("`{key}`: {message}"))
-    }
-
-    /// An error about the table as a whole.
-    pub(super) fn own_error(&self, message: impl Display) -> Error {
-        self.document.error(&self.keys, message)
-    }
-
-    fn keys_to(&self, key: &str) -> Vec<String> {
-        self.keys.iter().cloned().chain([key.into()]).collect()
-    }
-
-    fn entries(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-        let map = if let Some(Value::Map(map)) = self.value { Some(map) } else { None };
-        map.into_iter().flat_map(|map| map.iter().map(|(key, value)| (key.as_str(), value)))
+        (_, own) => own,
     }
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use etl_contract::{BoxDataset, Dataset, Error, Result};
 use etl_engine::Builder;
 use etl_io::{
-    CsvDataset, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits, ParquetDataset, Postgres, PostgresDataset,
-    Selection, SqliteDataset, WorkbookDataset,
+    CsvDataset, Gauge, HeaderRow, Input, JsonDataset, JsonLinesDataset, Limits, ParquetDataset, Postgres,
+    PostgresDataset, Selection, SqliteDataset, WorkbookDataset,
 };
 
 use super::Table;
@@ -27,12 +27,12 @@ pub(super) fn configure(table: &mut Table, mut builder: Builder) -> Result<Build
 }
 
 /// The keys that say what to read, and how. Each applies to the formats that have a use for it.
-pub(super) struct Files {
-    paths: Vec<PathBuf>,
+pub(crate) struct Files {
+    pub(super) paths: Vec<PathBuf>,
     format: Option<Format>,
     encoding: Option<String>,
     limits: Limits,
-    header: HeaderRow,
+    pub(crate) header: HeaderRow,
     delimiter: Option<char>,
     quote: Option<char>,
     escape: Option<char>,
@@ -45,8 +45,8 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn read(table: &mut Table) -> Result<Self> {
-        let paths = table.list("path")?.unwrap_or_default().iter().map(|path| table.beside_file(path)).collect();
+    pub(crate) fn read(table: &mut Table) -> Result<Self> {
+        let paths = table.paths("path")?;
         let has_no_quote = table.value("quote").is_some_and(|quote| *quote == "");
         let files = Self {
             paths,
@@ -67,20 +67,42 @@ impl Files {
                 (name, query) => name.map(Selection::Table).or(query.map(Selection::Query)),
             },
         };
-        files.input("-".as_ref()).check().map_err(|error| table.error("encoding", error))?;
-        files.csv("-".as_ref()).check().map_err(|error| table.own_error(error))?;
+        files.input("-".as_ref(), &Gauge::default()).check().map_err(|error| table.error("encoding", error))?;
+        files.csv(Input::stdin()).check().map_err(|error| table.own_error(error))?;
         Ok(files)
     }
 
-    /// `paths` and `format` override the file's. The paths that will be read are added to `read`.
-    pub(super) fn datasets(
-        &self,
-        paths: &[PathBuf],
-        format: Option<Format>,
-        read: &mut Vec<PathBuf>,
-    ) -> Result<Vec<BoxDataset<'static>>> {
-        let paths = if paths.is_empty() { &self.paths } else { paths };
-        read.extend_from_slice(paths);
+    pub(crate) fn override_with(&mut self, paths: &[PathBuf], format: Option<Format>) {
+        if !paths.is_empty() {
+            self.paths = paths.to_vec();
+        }
+        self.format = format.or(self.format);
+    }
+
+    /// What messages call the first.
+    pub(super) fn name(&self) -> Option<String> {
+        match (Place::of(self.paths.first()?), &self.selection) {
+            (_, Some(Selection::Table(table))) => Some(format!("the table {table}")),
+            (Place::File(path), _) => Some(path.file_name().unwrap_or_default().display().to_string()),
+            _ => Some("the lookup".into()),
+        }
+    }
+
+    /// Text keeps its format, and all else becomes CSV.
+    pub(super) fn rejects_format(&self) -> Format {
+        let first = self.paths.first().and_then(|path| self.format_of(path).ok()?);
+        first.filter(|format| matches!(format, Format::Json | Format::Jsonl)).unwrap_or(Format::Csv)
+    }
+
+    /// `format` is for text, so a corrected workbook is still read as one.
+    pub(crate) fn format_of(&self, path: &Path) -> Result<Option<Format>, String> {
+        match (Format::of(path), self.format) {
+            (own @ Ok(Some(Format::Xlsx)), _) | (own, None) => own,
+            (_, declared) => Ok(declared),
+        }
+    }
+
+    pub(crate) fn datasets(&self, gauge: &Gauge) -> Result<Vec<BoxDataset<'static>>> {
         let selection = || {
             self.selection
                 .clone()
@@ -90,14 +112,21 @@ impl Files {
             if let Place::Postgres(url) = Place::of(path) {
                 return Ok(PostgresDataset::new(Postgres::new(url)?, selection()?).boxed());
             }
-            Ok(match format.or(self.format).map_or_else(|| Format::of(path), |format| Ok(Some(format))) {
-                Ok(Some(Format::Json)) => JsonDataset::new(self.input(path)).records(&self.records).boxed(),
-                Ok(Some(Format::Jsonl)) => JsonLinesDataset::new(self.input(path)).boxed(),
+            if let Place::Url(_) = Place::of(path) {
+                return Err(Error::other(format!(
+                    "{}: a URL as an input must start with postgres:// or tcp://",
+                    path.display()
+                )));
+            }
+            let input = self.input(path, gauge);
+            Ok(match self.format_of(path) {
+                Ok(Some(Format::Json)) => JsonDataset::new(input).records(&self.records).boxed(),
+                Ok(Some(Format::Jsonl)) => JsonLinesDataset::new(input).boxed(),
                 Ok(Some(Format::Xlsx | Format::Xls | Format::Ods)) => {
-                    let workbook = WorkbookDataset::new(self.input(path)).header(self.header.clone());
+                    let workbook = WorkbookDataset::new(input).header(self.header.clone());
                     self.sheet.iter().fold(workbook, |workbook, name| workbook.sheet(name)).boxed()
                 }
-                Ok(Some(Format::Parquet)) => ParquetDataset::new(self.input(path)).boxed(),
+                Ok(Some(Format::Parquet)) => ParquetDataset::new(input).boxed(),
                 Ok(Some(Format::Sqlite)) => SqliteDataset::new(path, selection()?).boxed(),
                 Err(extension) if NOT_TEXT.contains(&extension.to_lowercase().as_str()) => {
                     return Err(Error::other(format!(
@@ -106,23 +135,23 @@ impl Files {
                     )));
                 }
                 // Delimited text goes by many extensions.
-                _ => self.csv(path).boxed(),
+                _ => self.csv(input).boxed(),
             })
         };
-        paths.iter().map(dataset).collect()
+        self.paths.iter().map(dataset).collect()
     }
 
-    fn input(&self, path: &Path) -> Input {
+    fn input(&self, path: &Path, gauge: &Gauge) -> Input {
         let input = match Place::of(path) {
             Place::Socket(address) => Input::tcp(address),
             Place::Standard => Input::stdin(),
-            Place::File(_) | Place::Postgres(_) => Input::path(path),
+            _ => Input::path(path).gauge(gauge),
         };
         self.encoding.iter().fold(input.limits(self.limits), |input, label| input.encoding(label))
     }
 
-    fn csv(&self, path: &Path) -> CsvDataset {
-        let csv = CsvDataset::new(self.input(path)).header(self.header.clone()).quote(self.quote);
+    fn csv(&self, input: Input) -> CsvDataset {
+        let csv = CsvDataset::new(input).header(self.header.clone()).quote(self.quote);
         let csv = self.delimiter.into_iter().fold(csv, CsvDataset::delimiter);
         let csv = self.escape.into_iter().fold(csv, CsvDataset::escape);
         let csv = self.comment.into_iter().fold(csv, CsvDataset::comment);

@@ -1,8 +1,8 @@
 //! The table `[output]`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use etl_contract::{Error, Result, Writer};
+use etl_contract::{Result, Writer};
 use etl_default::{CarryThrough, FanOut};
 use etl_engine::{Builder, Logging};
 use jiff::SignedDuration;
@@ -10,14 +10,15 @@ use serde::Deserialize;
 
 use super::steps::{Known, condition};
 use super::{Table, destination};
-use crate::args::RunArgs;
+use crate::App;
+use crate::args::{OutputArgs, RunArgs};
+use crate::sinks::SinkPaths;
 
 pub(crate) struct Outputs {
     pub(crate) writer: Box<dyn Writer>,
     /// Where the writer writes.
     pub(crate) paths: Vec<PathBuf>,
-    pub(crate) errors: Option<PathBuf>,
-    pub(crate) report: Option<PathBuf>,
+    pub(crate) sinks: SinkPaths,
     pub(crate) on_signal: OnSignal,
 }
 
@@ -55,40 +56,38 @@ pub(super) fn configure(table: &mut Table, args: &RunArgs, mut builder: Builder)
 }
 
 /// The keys that say where things go.
-pub(super) fn outputs(table: &mut Table, args: &RunArgs, known: &Known) -> Result<Outputs> {
-    let path = args.output.clone().or(table.path("path")?).unwrap_or_else(|| "-".into());
-    let mut writer = destination::writer(&path, table, args, known)?;
-    let (mut paths, others) = (vec![path], table.table_list("also")?);
+pub(super) fn outputs(
+    table: &mut Table,
+    app: &App,
+    args: &RunArgs,
+    flags: &OutputArgs,
+    known: &Known,
+) -> Result<Outputs> {
+    let path = flags.path.clone().or(table.path("path")?).unwrap_or_else(|| "-".into());
+    let (mut writer, place) = destination::writer(app, &path, table, flags, known)?;
+    let (mut paths, others) = (vec![place], table.table_list("also")?);
     if !others.is_empty() || table.value("when").is_some() {
         let mut fan_out = add(FanOut::new(), writer, table, known)?;
         for mut other in others {
-            let path = other.require("path").map(|path| other.beside_file(path))?;
-            fan_out =
-                add(fan_out, destination::writer(&path, &mut other, &RunArgs::default(), known)?, &mut other, known)?;
+            let path = other.path("path")?.ok_or_else(|| other.own_error("an output needs `path`"))?;
+            let (writer, place) = destination::writer(app, &path, &mut other, &OutputArgs::default(), known)?;
+            fan_out = add(fan_out, writer, &mut other, known)?;
             other.finish()?;
-            paths.push(path);
+            paths.push(place);
         }
         writer = Box::new(fan_out);
     }
-    let (errors, report) =
-        (args.errors.clone().or(table.path("errors")?), args.report.clone().or(table.path("report")?));
-    expect_extension(errors.as_deref(), "errors are written as JSON Lines", &["jsonl", "ndjson"])?;
-    expect_extension(report.as_deref(), "the report is written as JSON", &["json"])?;
-    Ok(Outputs { writer, paths, errors, report, on_signal: table.get("on_signal")?.unwrap_or_default() })
+    let sinks = SinkPaths {
+        errors: args.errors.clone().or(table.path("errors")?),
+        rejects: args.rejects.clone().or(table.path("rejects")?),
+        report: args.report.clone().or(table.path("report")?),
+    };
+    Ok(Outputs { writer, paths, sinks, on_signal: table.get("on_signal")?.unwrap_or_default() })
 }
 
 fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table, known: &Known) -> Result<FanOut<'static>> {
     Ok(match condition(table, "when", known)? {
-        Some(when) => fan_out.to_if(writer, move |it| when.holds(&[&it.row, &it.virtuals])),
+        Some(when) => fan_out.try_to_if(writer, move |it| when.holds(&[&it.row, &it.virtuals])),
         None => fan_out.to(writer),
     })
-}
-
-fn expect_extension(path: Option<&Path>, rule: &str, allowed: &[&str]) -> Result<()> {
-    match path.zip(path.and_then(Path::extension)) {
-        Some((path, extension)) if !allowed.iter().any(|allowed| extension.eq_ignore_ascii_case(allowed)) => {
-            Err(Error::other(format!("{}: {rule}, so the name must end in .{}", path.display(), allowed.join(" or ."))))
-        }
-        _ => Ok(()),
-    }
 }

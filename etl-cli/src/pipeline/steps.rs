@@ -2,9 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use etl_contract::{Error, Field, HeaderResolver, Path, Result, Row, Step, Transform, Value};
+use etl_contract::{Error, Field, Path, Result, Step, Transform, Value};
 use etl_default::row_steps::{self, Level};
-use etl_default::{LooseHeaders, Registry, suggest};
+use etl_default::{Registry, suggest};
+use etl_expr::Expression;
 
 use super::Table;
 
@@ -47,7 +48,7 @@ pub(super) fn steps(table: &mut Table, registry: &Registry, known: &mut Known) -
         table.finish()?;
         let step = step.ok_or_else(|| table.own_error("this step does nothing"))?;
         Ok(match when {
-            Some(when) => step.when(move |row| when.holds(&[row])),
+            Some(when) => step.try_when(move |row| when.holds(&[row])),
             None => step,
         })
     };
@@ -65,7 +66,16 @@ fn step(table: &mut Table, registry: &Registry, known: &mut Known) -> Result<Opt
     steps.extend(known.path(table, "explode")?.map(row_steps::explode));
     steps.extend(table.value("null_to").cloned().map(row_steps::null_to));
     for (key, wanted) in [("keep", true), ("drop", false)] {
-        steps.extend(condition(table, key, known)?.map(|test| Step::filter(move |row| test.holds(&[row]) == wanted)));
+        let filter = |test: Expression| {
+            Step::stateless(move |row, context| {
+                test.holds(&[row]).map(|holds| {
+                    if holds != wanted {
+                        context.skip()
+                    }
+                })
+            })
+        };
+        steps.extend(condition(table, key, known)?.map(|test| filter(test).keeping_columns()));
     }
     for (key, make) in [("move", row_steps::move_value as fn(&str, &str) -> Step), ("copy", row_steps::copy_value)] {
         if let Some(from) = known.path(table, key)? {
@@ -104,38 +114,14 @@ fn convert(path: &str, table: &mut Table, registry: &Registry) -> Result<Step> {
     }))
 }
 
-/// A test of one value. Values are compared as their text, so that it means the same before and after the fields.
-pub(super) struct Condition {
-    path: Path,
-    /// `None` stands for null.
-    allowed: Vec<Option<String>>,
-    is_negated: bool,
-}
-
-impl Condition {
-    /// Tests the first of `rows` that has the value. Like a field, it finds its column in any letter case.
-    pub(super) fn holds(&self, rows: &[&Row]) -> bool {
-        let column = |row: &Row| LooseHeaders.resolve(&self.path.to_string(), row.header()).ok().flatten();
-        let exact = rows.iter().find_map(|row| self.path.get(row));
-        let value = exact.or_else(|| rows.iter().find_map(|row| row.values().get(column(row)?)));
-        self.allowed.contains(&value.filter(|value| !value.is_null()).map(Value::to_string)) != self.is_negated
+pub(super) fn condition(table: &mut Table, key: &'static str, known: &Known) -> Result<Option<Expression>> {
+    if table.value(key).is_some_and(|value| value.as_str().is_none()) {
+        return Err(table.error(key, r#"expected an expression, such as "country = 'DE'""#));
     }
-}
-
-pub(super) fn condition(parent: &mut Table, key: &'static str, known: &Known) -> Result<Option<Condition>> {
-    let mut table = parent.table(key)?;
-    if table.is_absent() {
-        return Ok(None);
+    let condition: Option<Expression> = table.parse(key)?;
+    if let (Some(condition), Some(columns)) = (&condition, &known.0) {
+        let columns = Vec::from_iter(columns.iter().map(String::as_str));
+        condition.check_names(&columns).map_err(|error| table.error(key, error))?;
     }
-    let (field, not) = (known.path(&mut table, "field")?, table.get("not")?.unwrap_or(false));
-    let tests = (table.value("equals"), table.value("one_of"), table.get::<bool>("is_null")?);
-    table.finish()?;
-    let (allowed, is_negated) = match tests {
-        (Some(value), None, None) => (vec![Some(value.to_string())], not),
-        (None, Some(Value::List(values)), None) => (values.iter().map(|value| Some(value.to_string())).collect(), not),
-        (None, None, Some(is_null)) => (vec![None], not == is_null),
-        _ => return Err(table.own_error("expected one of `equals`, `one_of` (a list) and `is_null`")),
-    };
-    let path = field.ok_or_else(|| table.own_error("a condition needs `field`"))?.into();
-    Ok(Some(Condition { path, allowed, is_negated }))
+    Ok(condition)
 }

@@ -1,0 +1,53 @@
+//! Standard error, where all that is for a person goes.
+
+use std::io::{IsTerminal, Write};
+
+use etl_contract::Error;
+use etl_io::inert;
+
+/// How a line stands out on a terminal, as its SGR code.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tone {
+    Plain = 0,
+    Strong = 1,
+    Faint = 2,
+    Bad = 31,
+    Good = 32,
+    Doubtful = 33,
+}
+
+/// Prints with control characters spelt out, since any part may be text from the input.
+pub(crate) fn print_lines<'a>(lines: impl IntoIterator<Item = (Tone, &'a str)>) {
+    let has_colour = std::io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
+        && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
+    let paint = |(tone, line): (Tone, &str)| match inert(&without_passwords(line)) {
+        line if has_colour && tone != Tone::Plain => format!("\x1b[{}m{line}\x1b[0m\n", tone as u8),
+        line => format!("{line}\n"),
+    };
+    // If standard error is closed there is nobody to tell.
+    let _ = std::io::stderr().write_all(String::from_iter(lines.into_iter().map(paint)).as_bytes());
+}
+
+pub(crate) fn print(text: &str) {
+    print_lines(text.split('\n').map(|line| (Tone::Plain, line)));
+}
+
+pub(crate) fn print_error(error: &Error) {
+    print_lines(
+        [Tone::Bad].into_iter().chain(std::iter::repeat(Tone::Plain)).zip(format!("error: {error}").split('\n')),
+    );
+}
+
+/// A URL that is given in the wrong place, or misspelt, comes back in a message as a path.
+pub(crate) fn without_passwords(text: &str) -> String {
+    let hide = |word: &str| {
+        let word = word.split_once("password=").map_or(word.into(), |(before, _)| format!("{before}password=…"));
+        let login = word.split_once(":/").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
+        match login.and_then(|(scheme, (login, host))| Some((scheme, login.split_once(':')?.0, host))) {
+            Some((scheme, user, host)) => format!("{scheme}:/{user}:…@{host}"),
+            None => word,
+        }
+    };
+    Vec::from_iter(text.split(' ').map(hide)).join(" ")
+}
