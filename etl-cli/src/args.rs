@@ -156,3 +156,10 @@ pub(crate) struct InitArgs {
     #[arg(long)]
     pub(crate) table: Option<String>,
 }
+
+impl OutputArgs {
+    /// Those of a run whose output is never opened.
+    pub(crate) fn nowhere() -> Self {
+        Self { path: Some("-".into()), format: Some("csv".into()), ..Self::default() }
+    }
+}

@@ -43,7 +43,7 @@ pub(crate) fn draft(args: &InitArgs) -> Result<Result<String>> {
     let mut toml = Toml::default();
     toml.table(&["input"], &keys);
     let mut files = Files::read(&mut Document::parse(Path::new("the flags"), &toml.0)?.root().table("input")?)?;
-    files.datasets(&Gauge::default())?;
+    files.datasets(&Gauge::default()).map_err(name_flags)?;
     if let Some(line) = header_line.is_none().then(|| header::below_title(&mut files)).flatten() {
         keys.insert("header_line".into(), line.into());
         files.header = HeaderRow::Line(line);
@@ -55,7 +55,16 @@ fn survey(files: &Files, path: &Path) -> Result<(Survey, Report)> {
     let (mut survey, gauge) = (Survey::new(), Gauge::default());
     let dataset = files.datasets(&gauge)?.pop().ok_or_else(|| Error::other("there is no input"))?;
     let run = Engine::builder().allow_all_rejected(true).build()?.new_run().watch(progress(gauge, &[path.into()]));
-    run.run(dataset, &mut survey).map(|report| (survey, report)).map_err(|failure| failure.error)
+    run.run(dataset, &mut survey).map(|report| (survey, report)).map_err(|failure| name_flags(failure.error))
+}
+
+/// Where a message names a key of the pipeline file that there is none of yet, it gets the flag.
+fn name_flags(error: Error) -> Error {
+    let keys = ["format", "encoding", "delimiter", "header_line", "sheet", "records", "table"];
+    let text = error.to_string().replace(" or `query` under [input]", "");
+    Error::other(
+        keys.iter().fold(text, |text, key| text.replace(&format!("`{key}`"), &format!("--{}", key.replace('_', "-")))),
+    )
 }
 
 fn render(input: &Map, survey: &Survey, report: &Report) -> String {
@@ -72,7 +81,7 @@ fn render(input: &Map, survey: &Survey, report: &Report) -> String {
     toml.table(&["input"], input);
     if let Some(name) = survey.repeated() {
         toml.comment(&format!(
-            "TODO: two columns are named {name:?}, so there are no fields, and all pass through as they are."
+            "TODO: {name:?} could mean two columns, so there are no fields, and all pass through as they are."
         ));
         return toml.0;
     }
@@ -93,7 +102,7 @@ fn render_field(Draft { field, choices, remark, examples, empty, .. }: &Draft, r
         _ => format!("Empty in {empty} of {}. Such as {}.", report.processed, examples.join(", ")),
     });
     remark.iter().for_each(|remark| toml.comment(&format!("It stays text: {remark}.")));
-    for (choice, lead) in choices.iter().zip(["TODO: it is ambiguous, and stays text until you choose. Either", "or"]) {
+    for (choice, lead) in choices.iter().zip(["TODO: it is ambiguous, and stays text unless you choose", "or"]) {
         toml.comment(lead);
         text::keys(choice).iter().for_each(|(key, value)| toml.comment(&text::pair(key, value)));
     }

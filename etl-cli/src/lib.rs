@@ -95,7 +95,7 @@ impl App {
         logger::install();
         let text = match command {
             Command::Run { common, output } => return run::run(self, &common, &output, false),
-            Command::Check { common } => return run::run(self, &common, &OutputArgs::default(), true),
+            Command::Check { common } => return run::run(self, &common, &OutputArgs::nowhere(), true),
             Command::Init(args) => init::draft(&args)?.map(String::into_bytes),
             Command::Schema => Ok(format!("{:#}\n", schema::schema()).into_bytes()),
             Command::Completions { shell } => {

@@ -30,6 +30,10 @@ pub(crate) fn run(app: &App, args: &RunArgs, flags: &OutputArgs, is_check: bool)
     let (mut sinks, cancel) = (Sinks::default(), cancel_on_signal(output.on_signal));
     let created = sinks.create(&output.sinks).map_err(|error| Failure::new(FailureKind::Output, error));
     let ready = created.and_then(|()| reading.lookups.into_iter().try_for_each(LookupRun::fill));
+    if ready.is_err() {
+        // No run will finish them, and even a workbook of nothing has to be written.
+        sinks.each().for_each(|sink| _ = sink.finish());
+    }
     let is_streamed = !is_check && output.paths.iter().all(|path| is_standard(path));
     let outcome = ready.and_then(|()| {
         let run = sinks.each().fold(engine.new_run().cancel_with(&cancel), Run::error_sink);

@@ -9,6 +9,7 @@ use crate::terminal::{Tone, print_lines};
 /// So that a million errors still fit one screen.
 const CAUSES_SHOWN: usize = 7;
 const WARNINGS_SHOWN: usize = 2;
+const LINE: usize = 80;
 const LONGEST_VALUE: usize = 24;
 
 type Lines = Vec<(Tone, String)>;
@@ -66,7 +67,10 @@ fn causes(counts: &[ErrorCount], total: String, most: usize, tone: Tone) -> Line
     for cause in shown {
         let column = cause.column.as_ref().or(cause.field.as_ref()).map(|column| format!("{column}: "));
         lines.push((Tone::Plain, format!("  {:width$} x {}{}", cause.count, column.unwrap_or_default(), cause.reason)));
-        let examples = Vec::from_iter(cause.examples.iter().map(|it| example(it, cause, only.is_none())));
+        let mut examples = Vec::from_iter(cause.examples.iter().map(|it| example(it, cause, only.is_none())));
+        while examples.len() > 1 && width + examples.join(", ").chars().count() > LINE - 8 {
+            examples.pop();
+        }
         let more = if cause.count > examples.len() as u64 { ", …" } else { "" };
         lines.push((Tone::Faint, format!("  {:width$}   {}{more}", "", examples.join(", "))));
     }

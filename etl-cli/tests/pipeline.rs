@@ -110,7 +110,7 @@ fn a_mistake_points_at_its_line() {
         ("output.steps = [{ keep = { field = 'a' } }]", "expected an expression"),
         ("fields = { a.compute = 'b', b = {} }", "`compute`: there is no field `b`"),
         ("fields.a.steps = [{ when = 'b', then = [] }]", "there is no field `b`"),
-        ("fields.a = {}\nrules.r = { check = 'a', fields = 'b' }", "line 2: `fields`: there is no field `b`"),
+        ("fields.a = {}\nrules.r = { check = 'a IS NULL', fields = 'b' }", "line 2: `fields`: there is no field `b`"),
         ("fields.a.warn = ['max']", "has no check `max`"),
         ("fields.a.unique = ['b']", "there is no field `b`"),
         ("output.path = '${ETL_TEST_UNSET}'", "the variable ETL_TEST_UNSET is not set"),

@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
-use crate::{Field, Map, Position, ProcessedRow, Report, ReportedError, Result, Row, Value};
+use crate::{Field, Hints, Map, Position, ProcessedRow, Report, ReportedError, Result, Row, Value};
 
 /// A moment of a run that listeners can attach to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +43,7 @@ pub struct StepContext<'a> {
     is_valid: bool,
     errors: &'a [ReportedError],
     passed_over: &'a [String],
+    hints: Hints,
     fields: &'a [Field],
     run_values: &'a Map,
     requests: &'a mut Requests,
@@ -58,8 +59,25 @@ impl<'a> StepContext<'a> {
         requests: &'a mut Requests,
     ) -> (&'a mut Row, Self) {
         let is_valid = processed.is_valid();
-        let ProcessedRow { row, position, errors, state, .. } = processed;
-        (row, Self { position, is_valid, errors, passed_over: &state.passed_over, fields, run_values, requests })
+        let ProcessedRow { row, position, errors, state, hints, .. } = processed;
+        (
+            row,
+            Self {
+                position,
+                is_valid,
+                errors,
+                passed_over: &state.passed_over,
+                hints: *hints,
+                fields,
+                run_values,
+                requests,
+            },
+        )
+    }
+
+    /// What the format of the row's source says about it.
+    pub fn hints(&self) -> Hints {
+        self.hints
     }
 
     /// The fields of the run.

@@ -65,6 +65,7 @@ impl Header {
     }
 
     /// The first column with exactly this name.
+    #[inline]
     pub fn index_of(&self, name: &str) -> Option<usize> {
         let Shared { names, index, .. } = self.0.as_deref()?;
         if names.len() <= SCAN_LIMIT {

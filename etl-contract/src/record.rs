@@ -26,11 +26,14 @@ pub struct Record {
     /// The original text, then any cells that had to be unescaped.
     text: String,
     original_len: usize,
-    /// While there are any, they stand in for the row's values, which are stale.
+    /// While there are any, they stand in for the row's values, which are stale but for those that are [`HELD`].
     cells: Vec<Range<usize>>,
     faults: Vec<Error>,
     bad_cells: Vec<(usize, Error)>,
 }
+
+/// The range of a cell whose value the row holds. No text has it.
+const HELD: Range<usize> = usize::MAX..usize::MAX;
 
 impl From<Row> for Record {
     fn from(row: Row) -> Self {
@@ -92,10 +95,17 @@ impl Record {
         }
     }
 
-    /// A column's value without a copy, unless the record holds its cells as [`text`](Self::text).
+    /// A column's value without a copy, unless the record holds the cell as [`text`](Self::text).
     #[inline]
     pub fn value(&self, column: usize) -> Option<&Value> {
-        self.row.values.get(column).filter(|_| self.cells.is_empty())
+        self.row.values.get(column).filter(|_| self.cells.get(column).is_none_or(|cell| *cell == HELD))
+    }
+
+    /// The text that its cells are ranges of, and those ranges, for reading many without a call each.
+    /// Where there is no range, or it is not in the text, ask [`text`](Self::text).
+    #[inline]
+    pub fn cells(&self) -> (&str, &[Range<usize>]) {
+        (&self.text, if self.bad_cells.is_empty() { &self.cells } else { &[] })
     }
 
     #[inline]
@@ -109,7 +119,7 @@ impl Record {
     /// Copies a column's value into `value`. For a bad cell, it then fails with the cell's error.
     #[inline]
     pub fn read(&self, column: usize, value: &mut Value) -> Result<()> {
-        match (self.cells.get(column), self.value(column)) {
+        match (self.cells.get(column).filter(|cell| **cell != HELD), self.value(column)) {
             (Some(cell), _) => read_text(&self.text, cell, value),
             (None, Some(Value::Text(text))) => value.set_text(text),
             (None, held) => value.set(held.cloned().unwrap_or_default()),
@@ -125,7 +135,7 @@ impl Record {
     pub fn row_mut(&mut self) -> &mut Row {
         if !self.cells.is_empty() {
             self.row.values.resize(self.row.header.len(), Value::Null);
-            for (value, cell) in self.row.values.iter_mut().zip(&self.cells) {
+            for (value, cell) in self.row.values.iter_mut().zip(&self.cells).filter(|(_, cell)| **cell != HELD) {
                 read_text(&self.text, cell, value);
             }
             self.cells.clear();
@@ -153,6 +163,7 @@ impl Record {
     }
 
     /// Stores a cell's text that the original does not hold in one piece, and returns its range.
+    #[inline]
     pub fn append_text<'a>(&mut self, pieces: impl IntoIterator<Item = &'a str>) -> Range<usize> {
         let start = self.text.len();
         self.text.extend(pieces);
@@ -169,6 +180,16 @@ impl Record {
         }
         std::mem::swap(&mut self.cells, cells);
         self.row.header.share(header);
+    }
+
+    /// After [`set_cells`](Self::set_cells), gives one column a value that is not a range of text.
+    #[inline]
+    pub fn set_cell(&mut self, column: usize, value: Value) {
+        self.row.values.resize(self.cells.len(), Value::Null);
+        if let Some((cell, held)) = self.cells.get_mut(column).zip(self.row.values.get_mut(column)) {
+            *cell = HELD;
+            held.set(value);
+        }
     }
 
     /// Gives the values of `header`'s columns to fill in. They hold what an earlier record left.

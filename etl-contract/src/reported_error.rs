@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ErrorKind, KnownError, Map, Position, Value};
 
+/// How many characters of a value a message shows.
+const LONGEST: usize = 60;
+
 /// What stands for the value of a sensitive field.
 pub const HIDDEN: &str = "[hidden]";
 
@@ -82,10 +85,13 @@ impl ReportedError {
         let Site { stage, position, field, column, value } = site;
         let message = match (column.as_ref().or(field.as_ref()), &value) {
             (None, _) => reason.to_string(),
-            (Some(name), Value::Null) if matches!(stage, Stage::Resolve | Stage::Write) => format!("{name}: {reason}"),
-            (Some(name), Value::Null) => format!("{name} is empty: {reason}"),
-            (Some(name), Value::Text(text)) => format!("{name} is {}: {reason}", quoted(text)),
-            (Some(name), other) => format!("{name} is {}: {reason}", shortened(&other.to_string())),
+            // Only a column that has been read can be said to be empty.
+            (Some(name), Value::Null) if column.is_none() || matches!(stage, Stage::Resolve | Stage::Write) => {
+                [name, ": ", &reason].concat()
+            }
+            (Some(name), Value::Null) => [name, " is empty: ", &reason].concat(),
+            (Some(name), Value::Text(text)) => [name, " is ", &quoted(text), ": ", &reason].concat(),
+            (Some(name), other) => [name, " is ", &shortened(&other.to_string()), ": ", &reason].concat(),
         };
         Self { position, field, column, value, code, message, reason, kind, stage, params, application_code }
     }
@@ -105,10 +111,11 @@ impl std::error::Error for ReportedError {}
 /// assert_eq!(etl_contract::quoted("two\nlines"), r#""two\nlines""#);
 /// ```
 pub fn quoted(text: &str) -> String {
-    format!("{:?}", shortened(text))
+    let is_plain =
+        text.len() <= LONGEST && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte));
+    if is_plain { ["\"", text, "\""].concat() } else { format!("{:?}", shortened(text)) }
 }
 
 fn shortened(text: &str) -> Cow<'_, str> {
-    const LONGEST: usize = 60;
     text.char_indices().nth(LONGEST).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }

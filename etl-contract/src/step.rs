@@ -98,16 +98,16 @@ impl Step {
     /// Applies only to rows for which `condition` is true. The others pass unchanged.
     #[must_use]
     pub fn when(self, condition: impl Fn(&Row) -> bool + Send + Sync + 'static) -> Self {
-        self.try_when(move |row| Ok(condition(row)))
+        self.try_when(move |row, _| Ok(condition(row)))
     }
 
     /// The same for a condition that may fail, which is then the step's error.
     #[must_use]
-    pub fn try_when(self, condition: impl Fn(&Row) -> Result<bool> + Send + Sync + 'static) -> Self {
+    pub fn try_when(self, condition: impl Fn(&Row, &StepContext) -> Result<bool> + Send + Sync + 'static) -> Self {
         let condition = Arc::new(condition);
         let guarded = match self.work {
             Work::Stateless(step) => {
-                Self::stateless(move |row, context| if condition(row)? { step(row, context) } else { Ok(()) })
+                Self::stateless(move |row, context| if condition(row, context)? { step(row, context) } else { Ok(()) })
             }
             Work::Ordered(make) => Self::for_each_run(move || When { condition: condition.clone(), step: make() }),
         };
@@ -167,13 +167,13 @@ struct When<C> {
     step: Box<dyn RowStep>,
 }
 
-impl<C: Fn(&Row) -> Result<bool>> RowStep for When<C> {
+impl<C: Fn(&Row, &StepContext) -> Result<bool>> RowStep for When<C> {
     fn begin(&mut self, source: &Source) {
         self.step.begin(source);
     }
 
     fn apply(&mut self, row: &mut Row, control: &mut Control) -> Result<()> {
-        if (self.condition)(row)? { self.step.apply(row, control) } else { Ok(()) }
+        if (self.condition)(row, control)? { self.step.apply(row, control) } else { Ok(()) }
     }
 
     fn finish(&mut self, control: &mut Control) -> Result<()> {

@@ -34,6 +34,12 @@ pub trait Transform: Send {
         cells.iter_mut().for_each(|cell| cell.is_declined = true);
     }
 
+    /// The fast half for a value that comes typed: whether `apply` would leave it as it is, with nothing to tell.
+    #[inline]
+    fn accepts(&self, _value: &Value) -> bool {
+        false
+    }
+
     /// Transforms one value that belongs to no row.
     fn apply_to(&mut self, value: impl Into<Value>) -> Result<Value>
     where
@@ -121,6 +127,11 @@ impl Transform for Box<dyn Transform> {
     #[inline]
     fn try_cells(&mut self, cells: &mut [TextCell]) {
         (**self).try_cells(cells);
+    }
+
+    #[inline]
+    fn accepts(&self, value: &Value) -> bool {
+        (**self).accepts(value)
     }
 }
 

@@ -137,6 +137,7 @@ impl Value {
         }
     }
 
+    #[inline]
     fn compare_others(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
             (Self::Float(a), b) => a.partial_cmp(&b.as_decimal()?.to_f64()?),
@@ -147,6 +148,9 @@ impl Value {
             (Self::Time(a), Self::Time(b)) => Some(a.cmp(b)),
             (Self::DateTime(a), Self::DateTime(b)) => Some(a.cmp(b)),
             (Self::Timestamp(a), Self::Timestamp(b)) => Some(a.cmp(b)),
+            (Self::Decimal(a), Self::Decimal(b)) if b.is_zero() || a.scale() == b.scale() => {
+                Some(a.mantissa().cmp(&b.mantissa()))
+            }
             (a, b) => Some(a.as_decimal()?.cmp(&b.as_decimal()?)),
         }
     }

@@ -85,6 +85,11 @@ pub trait Writer {
         None
     }
 
+    /// Whether it hands out encoders at all. If so, batches are larger, since their rows need not stay in cache.
+    fn has_encoders(&self) -> bool {
+        false
+    }
+
     /// Takes back an encoder with its finished batch, in input order. Some never come back.
     fn write_encoded(&mut self, _encoder: Box<dyn Encoder>) -> Result<()> {
         Err(Error::other("this writer hands out encoders, but does not implement `write_encoded`"))
@@ -218,6 +223,7 @@ macro_rules! forward {
             fn abort(&mut self) { W::abort(self) }
             fn produced(&self) -> Vec<String> { W::produced(self) }
             fn needs_every_record(&self) -> bool { W::needs_every_record(self) }
+            fn has_encoders(&self) -> bool { W::has_encoders(self) }
             fn encoder(&mut self) -> Option<Box<dyn Encoder>> { W::encoder(self) }
             fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> { W::write_encoded(self, encoder) }
         }

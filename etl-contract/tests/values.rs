@@ -106,3 +106,24 @@ fn a_field_is_serde_data() {
     );
     assert_eq!(serde_json::from_str::<Field>(&json).unwrap(), field);
 }
+
+#[test]
+fn numbers_and_strings_are_spelt_as_the_standard_library_and_serde_json_do() {
+    let whole = (0..2000).chain((2000..200_000_000).step_by(99_991)).chain([9999, 10_000, 99_999_999, 100_000_000]);
+    for number in whole.flat_map(|number: i64| [number, -number]) {
+        assert_eq!(Value::from(number).to_string(), number.to_string());
+        let (decimal, float) =
+            (etl_contract::Decimal::new(number, number.unsigned_abs() as u32 % 10), number as f64 / 100.0);
+        assert_eq!(
+            (Value::from(decimal).to_string(), Value::from(float).to_string()),
+            (decimal.to_string(), float.to_string())
+        );
+    }
+    for (len, odd) in (0..40).flat_map(|len| ["", "\"", "\\", "\x1f", "é"].map(|odd| (len, odd))) {
+        for text in (0..=len).map(|at| format!("{}{odd}{}", &"0123456789".repeat(4)[..at], " ".repeat(len - at))) {
+            let mut json = Vec::new();
+            Value::from(&text).write_json(&mut json);
+            assert_eq!(json, serde_json::to_vec(&text).unwrap());
+        }
+    }
+}

@@ -100,6 +100,11 @@ impl Test {
         Self { demand: Box::new(holds), error: error.into() }
     }
 
+    #[inline]
+    pub(crate) fn holds(&self, value: &Value) -> bool {
+        self.demand.holds(value)
+    }
+
     pub(crate) fn decline_failures(&self, cells: &mut [TextCell]) {
         self.demand.decline_failures(cells);
     }

@@ -33,7 +33,7 @@ pub(crate) fn find<'a>(name: &str, candidates: impl Iterator<Item = &'a str> + C
     }
 }
 
-fn essence(name: &str) -> impl Iterator<Item = char> {
+pub(crate) fn essence(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|letter| !letter.is_whitespace() && !matches!(letter, '_' | '-')).flat_map(char::to_lowercase)
 }
 

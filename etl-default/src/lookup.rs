@@ -95,6 +95,19 @@ impl Writer for Lookup {
         Ok(Answer::Refused(Error::invalid("conflict", reason)))
     }
 
+    fn prepare(&mut self) -> Result<()> {
+        match self
+            .column
+            .as_ref()
+            .filter(|_| !self.staged.is_empty() && self.staged.values().all(|(_, it)| it.is_null()))
+        {
+            Some(column) => {
+                Err(Error::invalid("columns", format!("no row of {} has a value for `{column}`", self.name)))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn commit(&mut self) -> Result<()> {
         self.entries
             .set(std::mem::take(&mut self.staged))

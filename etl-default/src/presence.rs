@@ -23,10 +23,13 @@ impl Presence {
     }
 
     /// The fast half: settles the nulls that may stay null, and declines all else that needs its attention.
+    /// `declines_padding` says that empty and padded text has been declined already.
     #[inline]
-    pub(crate) fn admit_cells(&self, cells: &mut [TextCell]) {
+    pub(crate) fn admit_cells(&self, cells: &mut [TextCell], declines_padding: bool) {
         let takes_null = self.default.is_none() && !self.required;
-        for cell in cells.iter_mut().filter(|cell| !has_solid_ends(cell.text)) {
+        for cell in
+            cells.iter_mut().filter(|cell| (cell.is_declined || !declines_padding) && !has_solid_ends(cell.text))
+        {
             cell.is_declined = !(takes_null && cell.text.is_empty());
             if !cell.is_declined {
                 cell.value.set(Value::Null);
@@ -35,6 +38,10 @@ impl Presence {
         for null in &self.nulls {
             cells.iter_mut().for_each(|cell| cell.is_declined |= null == cell.text);
         }
+    }
+
+    pub(crate) fn has_null_words(&self) -> bool {
+        !self.nulls.is_empty()
     }
 
     /// Trims a raw value and tests it for null. Says whether there is a value to go on with.
@@ -93,11 +100,13 @@ impl Presence {
     }
 }
 
-/// Tells from two bytes that text is not blank and needs no trimming.
+/// Tells, mostly from two bytes, that text is not blank and needs no trimming.
 #[inline(always)]
 pub(crate) fn has_solid_ends(text: &str) -> bool {
     let bytes = text.as_bytes();
-    bytes.first().is_some_and(u8::is_ascii_graphic) && bytes.last().is_some_and(u8::is_ascii_graphic)
+    let is_solid = |letter: Option<char>| letter.is_some_and(|letter| !letter.is_whitespace() && letter != '\u{feff}');
+    (bytes.first().is_some_and(u8::is_ascii_graphic) & bytes.last().is_some_and(u8::is_ascii_graphic))
+        || (is_solid(text.chars().next()) && is_solid(text.chars().next_back()))
 }
 
 fn is_blank(value: &Value) -> bool {

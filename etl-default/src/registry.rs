@@ -231,6 +231,16 @@ impl FieldTransformer for Registry {
         }
         let compute = self.computed.get(&field.name).map(|computed| computed.prepare(field)).transpose()?;
         let is_text = is_stock && field.kind == FieldType::Text;
-        Ok(Box::new(Whole { compute, presence: Presence::new(field)?, steps, typed, tests, own_checks, is_text }))
+        let declines_padding = is_stock && !is_text && !field.options.contains_key("format");
+        Ok(Box::new(Whole {
+            compute,
+            presence: Presence::new(field)?,
+            steps,
+            typed,
+            tests,
+            own_checks,
+            is_text,
+            declines_padding,
+        }))
     }
 }

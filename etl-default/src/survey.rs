@@ -1,9 +1,12 @@
 mod column;
 mod guess;
 
+use std::collections::HashSet;
+
 use etl_contract::{Answer, Encoder, Error, Field, Header, Layout, ProcessedRow, Result, Text, Writer};
 use indexmap::IndexMap;
 
+use crate::headers::essence;
 use column::Evidence;
 use guess::Readers;
 
@@ -31,6 +34,8 @@ pub struct Survey {
     /// The last header, and where its columns are among all.
     places: (Header, Vec<usize>),
     repeated: Option<String>,
+    /// Whether each record has keys of its own.
+    is_ragged: bool,
     rows: u64,
 }
 
@@ -40,7 +45,7 @@ pub struct Survey {
 pub struct Draft {
     /// The field.
     pub field: Field,
-    /// If the column has two readings: the field for each. It stays text until someone chooses.
+    /// If the column has more than one reading: the field for each but text. It stays text until someone chooses.
     pub choices: Vec<Field>,
     /// Why it is not of the type that it looks like, if it is not.
     pub remark: Option<&'static str>,
@@ -58,12 +63,22 @@ impl Survey {
 
     /// One for each column, in the order of their first appearance.
     pub fn drafts(&self) -> Vec<Draft> {
-        self.columns.iter().map(|(name, evidence)| evidence.draft(name, self.rows)).collect()
+        let all = |doubts| self.columns.iter().map(move |(name, evidence)| evidence.draft(name, self.rows, doubts));
+        let has_comma = |field: &Field| field.options.get("decimal").is_some_and(|mark| *mark == ",");
+        all(all(false).any(|draft| has_comma(&draft.field) || draft.choices.first().is_some_and(has_comma))).collect()
     }
 
-    /// A name that two columns have, so that no field can read either.
+    /// A name that could mean two columns, so that no field can be trusted to read the right one.
     pub fn repeated(&self) -> Option<&str> {
-        self.repeated.as_deref()
+        // A record that lacks a column gives a field another that is spelt like it, or a nested value.
+        let mut seen = HashSet::new();
+        let mut is_taken = |name: &&Text| {
+            let parent = name.split_once('.').is_some_and(|(parent, _)| self.columns.contains_key(parent));
+            !seen.insert(String::from_iter(essence(name))) || parent
+        };
+        self.repeated
+            .as_deref()
+            .or_else(|| self.columns.keys().filter(|_| self.is_ragged).find(&mut is_taken).map(Text::as_str))
     }
 
     fn place(&mut self, header: &Header) -> Result<()> {
@@ -87,6 +102,7 @@ impl Encoder for Survey {
         for (value, place) in processed.row.values().iter().zip(&self.places.1) {
             self.columns[*place].add(value, processed.hints, &mut self.readers);
         }
+        self.is_ragged |= processed.hints.nested;
         self.rows += u64::from(!processed.row.header().is_empty());
         Ok(if processed.is_valid() { Answer::Kept } else { Answer::Passed })
     }
@@ -101,6 +117,10 @@ impl Writer for Survey {
         self.encode(processed)
     }
 
+    fn has_encoders(&self) -> bool {
+        true
+    }
+
     /// It starts from what is known, so that it tries no type that has been ruled out.
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
         let columns = self.columns.iter().map(|(name, evidence)| (name.clone(), evidence.fork())).collect();
@@ -108,9 +128,10 @@ impl Writer for Survey {
     }
 
     fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> {
-        let Self { columns, repeated, rows, .. } = *encoder.downcast()?;
+        let Self { columns, repeated, rows, is_ragged, .. } = *encoder.downcast()?;
         columns.into_iter().for_each(|(name, evidence)| self.columns.entry(name).or_default().merge(evidence));
         (self.rows, self.repeated) = (self.rows + rows, self.repeated.take().or(repeated));
+        self.is_ragged |= is_ragged;
         self.place(&Header::default())
     }
 }

@@ -20,28 +20,40 @@ pub use text::TextType;
 use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, TextCell, Transform, Value};
 
 /// A type's parser in two halves.
-struct Parser<Common, Any> {
+struct Parser<Common, Any, Final> {
     /// Reads the common spelling straight from the input, or gives up.
     common: Common,
     /// Reads whatever that has given up on.
     any: Any,
+    /// Tells a value that is of the type already, and as the options want it.
+    is_final: Final,
 }
 
 fn parser<T: Into<Value>>(
     common: impl Fn(&str) -> Option<T> + Send + 'static,
     any: impl FnMut(&Value, &mut Context) -> Result<Value> + Send + 'static,
+    is_final: impl Fn(&Value) -> bool + Send + 'static,
 ) -> Box<dyn Transform> {
-    Box::new(Parser { common, any })
+    Box::new(Parser { common, any, is_final })
 }
 
-impl<T: Into<Value>, Common, Any> Transform for Parser<Common, Any>
+impl<T: Into<Value>, Common, Any, Final> Transform for Parser<Common, Any, Final>
 where
     Common: Fn(&str) -> Option<T> + Send,
     Any: FnMut(&Value, &mut Context) -> Result<Value> + Send,
+    Final: Fn(&Value) -> bool + Send,
 {
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
+        if self.accepts(value) {
+            return Ok(());
+        }
         let common = if let Value::Text(text) = value { (self.common)(text).map(T::into) } else { None };
         common.map_or_else(|| (self.any)(value, context), Ok).map(|parsed| value.set(parsed))
+    }
+
+    #[inline]
+    fn accepts(&self, value: &Value) -> bool {
+        (self.is_final)(value)
     }
 
     fn try_cells(&mut self, cells: &mut [TextCell]) {

@@ -9,8 +9,16 @@ pub struct BoundValues;
 impl FieldValueResolver for BoundValues {
     fn resolve(&self, field: &Field, bound: &[Binding], record: &Record, value: &mut Value) -> Result<bool> {
         for binding in bound {
-            record.read(binding.column, value)?;
-            if binding.keys.is_empty() || descend(value, &binding.keys)? {
+            let copy;
+            let whole = match record.value(binding.column).filter(|_| record.bad_cells().is_empty()) {
+                Some(whole) => whole,
+                None => {
+                    record.read(binding.column, value)?;
+                    copy = std::mem::take(value);
+                    &copy
+                }
+            };
+            if descend(whole, &binding.keys, value)? {
                 return Ok(true);
             }
         }
@@ -23,21 +31,23 @@ impl FieldValueResolver for BoundValues {
     }
 }
 
-/// Replaces `value` with what it holds under `keys`, and says whether there is such a thing.
-fn descend(value: &mut Value, keys: &[Text]) -> Result<bool> {
+/// Copies what `whole` holds under `keys` into `value`, and says whether there is such a thing.
+fn descend(mut whole: &Value, keys: &[Text], value: &mut Value) -> Result<bool> {
     for key in keys {
-        let child = match value {
-            Value::Null => return Ok(true),
-            Value::Map(map) => headers::find(key, map.keys().map(Text::as_str))?.map(|index| &mut map[index]),
-            Value::List(items) if key.parse::<usize>().is_ok() => {
-                key.parse().ok().and_then(|at: usize| items.get_mut(at))
-            }
-            other => return Err(other.unexpected(&format!("an object that holds `{key}`"))),
+        let child = match whole {
+            Value::Null => break,
+            Value::Map(map) => match map.keys().position(|own| own == key) {
+                Some(index) => Ok(Some(&map[index])),
+                None => headers::find(key, map.keys().map(Text::as_str)).map(|index| index.map(|index| &map[index])),
+            },
+            Value::List(_) if key.parse::<usize>().is_ok() => Ok(whole.child(key)),
+            other => Err(other.unexpected(&format!("an object that holds `{key}`"))),
         };
-        match child {
-            Some(child) => *value = std::mem::take(child),
+        match child.inspect_err(|_| value.clone_from(whole))? {
+            Some(child) => whole = child,
             None => return Ok(false),
         }
     }
+    value.clone_from(whole);
     Ok(true)
 }

@@ -13,6 +13,8 @@ pub(crate) struct Whole {
     pub(crate) typed: Links,
     pub(crate) tests: Vec<Test>,
     pub(crate) own_checks: Links,
+    /// Whether the parser's fast half is known to decline empty and padded text.
+    pub(crate) declines_padding: bool,
     /// Whether the parser is ours for text, and so leaves text alone.
     pub(crate) is_text: bool,
 }
@@ -55,6 +57,14 @@ impl Transform for Whole {
         if !self.steps.0.is_empty() {
             cells.iter_mut().for_each(|cell| cell.is_declined |= !cell.value.as_str().is_some_and(has_solid_ends));
         }
-        self.presence.admit_cells(cells);
+        self.presence.admit_cells(cells, self.declines_padding);
+    }
+
+    fn accepts(&self, value: &Value) -> bool {
+        let is_plain = self.compute.is_none() && self.steps.0.is_empty() && self.own_checks.0.is_empty();
+        is_plain
+            && !self.presence.has_null_words()
+            && matches!(&self.typed.0[..], [parser] if value.as_str().is_none() && parser.accepts(value))
+            && self.tests.iter().all(|test| test.holds(value))
     }
 }

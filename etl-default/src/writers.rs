@@ -99,6 +99,10 @@ impl Writer for Discard {
         self.encode(processed)
     }
 
+    fn has_encoders(&self) -> bool {
+        true
+    }
+
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
         Some(Box::new(Self))
     }

@@ -77,7 +77,9 @@ impl Coverage {
         if !needed.is_empty() {
             let verdict =
                 if is_none_found { "none of the fields has a column" } else { "a required column is missing" };
-            let others: Vec<String> = columns.iter().take(20).map(|name| quoted(name)).collect();
+            // Where the header is missing, these are the values of a record.
+            let shown = if setup.fields.iter().any(Field::is_sensitive) { 0 } else { 20 };
+            let others: Vec<String> = columns.iter().take(shown).map(|name| quoted(name)).collect();
             let others =
                 if others.is_empty() { String::new() } else { format!(". No field reads {}", others.join(", ")) };
             return Err(self.failure(&format!("{verdict}: {}{others}", needed.join(", "))));

@@ -2,6 +2,17 @@
 
 use etl_contract::{Field, HIDDEN, ReportedError, Value};
 
+/// A field that may read the column of a sensitive one, or an object that holds it, is sensitive too.
+pub(crate) fn spread_sensitivity(fields: &mut [Field]) {
+    let essence = |name: &String| name.to_lowercase().replace([' ', '_', '-'], "") + ".";
+    let secret = Vec::from_iter(fields.iter().filter(|field| field.is_sensitive()).flat_map(Field::names).map(essence));
+    let overlaps = |name: String| secret.iter().any(|secret| secret.starts_with(&name) || name.starts_with(secret));
+    for field in fields.iter_mut().filter(|field| !secret.is_empty() && field.names().iter().map(essence).any(overlaps))
+    {
+        field.options.entry("sensitive".into()).or_insert(true.into());
+    }
+}
+
 /// Whether what is said about `field`, or with none about a whole record, may give a value away.
 pub(crate) fn is_at_risk(field: Option<&str>, fields: &[Field]) -> bool {
     let own = fields.iter().find(|own| Some(own.name.as_str()) == field);

@@ -9,6 +9,7 @@ use etl_contract::{
     FieldValueResolver, HeaderResolver, OutputRowFactory, Report, Result, Step, Transform, Writer,
 };
 
+use crate::discretion::spread_sensitivity;
 use crate::{Budget, Builder, Listener, Pipeline, ProcessedRows, Run, caught, fails};
 
 /// A configuration that can be run any number of times, from any thread. Cheap to clone.
@@ -109,6 +110,8 @@ impl Parts {
         }
         fields.append(&mut own);
         fields.iter_mut().for_each(|field| self.add_input_options(field));
+
+        spread_sensitivity(&mut fields);
 
         let (mut names, mut targets) = (HashSet::new(), HashSet::new());
         for field in &fields {

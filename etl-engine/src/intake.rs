@@ -102,7 +102,8 @@ impl<'a> Intake<'a> {
         self.source_number += 1;
         match Coverage::judge_table(&source, &self.setup) {
             Ok(warnings) => source.warnings.extend(warnings),
-            Err(failure) => batch.failure = Some(failure),
+            // What was taken for its header may be data, which no sink should show.
+            Err(failure) => (batch.failure, source.header) = (Some(failure), None),
         }
         (self.source.name, self.source.hints) = (source.name.clone(), source.hints);
         batch.new_source = Some(source);

@@ -92,33 +92,44 @@ impl Mapper {
 impl Fields {
     #[inline(never)]
     fn run_columns<'a>(&mut self, items: impl Iterator<Item = &'a mut Item>, plan: &Plan) {
-        let (mut rows, mut declined) = (Vec::with_capacity(GROUP), Vec::with_capacity(GROUP));
+        let (mut rows, mut rest) = (Vec::with_capacity(GROUP), Vec::with_capacity(GROUP));
         for item in items {
             item.declined.clear();
-            rows.push((&item.input, item.output.row.reshape(&self.header)));
-            declined.push(&mut item.declined);
+            rows.push((item.input.cells(), item.output.row.reshape(&self.header)));
+            rest.push((&item.input, &mut item.declined));
         }
-        let (mut cells, mut textless) = (Vec::with_capacity(rows.len()), Vec::new());
+        // `others` are the rows that have no text in the column.
+        let (mut cells, mut others) = (Vec::with_capacity(rows.len()), Vec::new());
         for (field, (transform, column)) in self.transforms.iter_mut().zip(&plan.plain_columns).enumerate() {
             // No record has this column, so a field that needs its resolver finds no text.
             let column = column.unwrap_or(usize::MAX);
             cells.clear();
-            cells.extend(rows.iter_mut().enumerate().map(|(row, (input, values))| {
-                let value;
-                (value, *values) = std::mem::take(values).split_at_mut(1);
-                let text = input.text(column).unwrap_or_else(|| {
-                    textless.push(row);
+            cells.extend(rows.iter_mut().enumerate().map(|(row, ((text, ranges), values))| {
+                let text = ranges.get(column).and_then(|range| text.get(range.clone()));
+                let text = text.or_else(|| rest[row].0.text(column)).unwrap_or_else(|| {
+                    others.push(row);
                     ""
                 });
+                let value;
+                (value, *values) = std::mem::take(values).split_at_mut(1);
                 TextCell { text, value: &mut value[0], is_declined: false }
             }));
-            if textless.len() < cells.len() && caught(|| transform.try_cells(&mut cells)).is_err() {
-                // The whole column goes the usual way, which finds the row to blame for the panic.
-                textless.extend(0..cells.len());
-            }
-            textless.drain(..).for_each(|row| cells[row].is_declined = true);
-            for (_, declined) in cells.iter().zip(&mut declined).filter(|(cell, _)| cell.is_declined) {
-                declined.push(field);
+            let outcome = caught(|| {
+                if others.len() < cells.len() {
+                    transform.try_cells(&mut cells);
+                }
+                for row in others.drain(..) {
+                    let (cell, input) = (&mut cells[row], rest[row].0);
+                    let typed =
+                        input.value(column).filter(|value| input.bad_cells().is_empty() && transform.accepts(value));
+                    cell.is_declined = typed.map(|typed| cell.value.set(typed.clone())).is_none();
+                }
+            });
+            // After a panic the whole column goes the usual way, which finds the row to blame.
+            if outcome.is_err() || cells.iter().fold(false, |any, cell| any | cell.is_declined) {
+                others.clear();
+                let declined = cells.iter().zip(&mut rest).filter(|(cell, _)| cell.is_declined || outcome.is_err());
+                declined.for_each(|(_, (_, declined))| declined.push(field));
             }
         }
     }

@@ -67,7 +67,7 @@ impl Pool {
 
     /// How many batches keep a worker busy while the calling thread does one of its own.
     fn backlog(&self) -> usize {
-        if self.setup.route.keeps_rows() { 4 } else { 2 }
+        if self.setup.keeps_rows { 4 } else { 2 }
     }
 
     /// An empty batch for the least busy worker. If all have enough to do, it is for the calling thread.
@@ -82,6 +82,7 @@ impl Pool {
 
     pub(crate) fn reuse(&mut self, mut batch: Box<Batch>) {
         (batch.len, batch.plain) = (0, 0);
+        batch.records.clear();
         self.spare.push(batch);
     }
 

@@ -71,11 +71,6 @@ impl Route {
         Self { tasks, ordered, writes_in_order, reshapes_input, reshapes_output, fields_at }
     }
 
-    /// Whether every row stays in memory until its batch is through.
-    pub(crate) fn keeps_rows(&self) -> bool {
-        !self.ordered.is_empty() || self.writes_in_order
-    }
-
     /// Whether a batch comes back for the ordered span, and then goes to a worker again.
     pub(crate) fn has_second_leg(&self) -> bool {
         !self.ordered.is_empty() && !self.writes_in_order

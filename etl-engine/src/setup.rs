@@ -15,6 +15,8 @@ pub(crate) struct Setup {
     pub(crate) run_values: Map,
     /// Whether a sink wants the rejected records.
     pub(crate) keeps_records: bool,
+    /// Whether every row stays in memory until its batch is through.
+    pub(crate) keeps_rows: bool,
 }
 
 impl Setup {
@@ -24,6 +26,7 @@ impl Setup {
         listeners: &[&When],
         run_values: Map,
         keeps_records: bool,
+        has_encoders: bool,
     ) -> Result<Self> {
         let fields = parts.fields_with(dataset_fields)?;
         if let Some(name) = parts.named_fields.iter().find(|name| fields.iter().all(|field| field.name != **name)) {
@@ -37,12 +40,13 @@ impl Setup {
             steps.splice(rules..rules, first_steps);
         }
         let route = Route::new(&parts, listeners, fields.iter().any(|field| field.is_virtual));
-        Ok(Self { parts, fields: fields.into(), route, run_values, keeps_records })
+        let keeps_rows = !has_encoders || !route.ordered.is_empty() || route.writes_in_order;
+        Ok(Self { parts, fields: fields.into(), route, run_values, keeps_records, keeps_rows })
     }
 
     pub(crate) fn request(&self) -> Request {
         let mut request = Request::new(self.fields.clone(), self.parts.header_resolver.clone());
-        if self.route.keeps_rows() {
+        if self.keeps_rows {
             // They should stay in cache too.
             (request.chunk_bytes, request.chunk_records) = (64 * 1024, 256);
         }

@@ -206,13 +206,19 @@ impl<'a> Tally<'a> {
 struct Causes {
     /// For each field, its entries in the list.
     by_field: HashMap<Option<String>, Vec<usize>>,
+    last: usize,
 }
 
 impl Causes {
     fn add(&mut self, error: &ReportedError, counts: &mut Vec<ErrorCount>) {
-        let of_field = self.by_field.get(&error.field).into_iter().flatten();
-        let cause = match of_field.copied().find(|index| counts[*index].code == error.code) {
-            Some(index) => &mut counts[index],
+        let is_last = counts.get(self.last).is_some_and(|last| last.field == error.field && last.code == error.code);
+        let search =
+            || self.by_field.get(&error.field)?.iter().copied().find(|index| counts[*index].code == error.code);
+        let cause = match is_last.then_some(self.last).or_else(search) {
+            Some(index) => {
+                self.last = index;
+                &mut counts[index]
+            }
             None if counts.len() == MAX_ERROR_COUNTS => return,
             None => {
                 self.by_field.entry(error.field.clone()).or_default().push(counts.len());

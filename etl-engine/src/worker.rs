@@ -72,7 +72,8 @@ impl Worker {
                 end = batch.len;
             }
         };
-        records.drain(..).for_each(|mut record| take(&mut record));
+        // The records that these replace go back with the batch, to be freed by the thread that made them.
+        records.iter_mut().for_each(&mut take);
         let parsed = chunk.map_or(Ok(()), |chunk| chunk.parse(&mut spare, &mut take));
         (batch.records, self.spare) = (records, spare);
         outcome?;

@@ -3,7 +3,7 @@
 use etl_contract::{Decimal, Error, Result, Value};
 use jiff::SignedDuration;
 
-use crate::fails;
+use crate::wrong_type;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Operator {
@@ -35,7 +35,7 @@ pub(crate) fn calculate(operator: Operator, left: &Value, right: &Value, may_rou
         (Value::Date(date), Value::Integer(days)) if matches!(operator, Add | Subtract) => {
             let seconds = days.checked_mul(if operator == Add { 86_400 } else { -86_400 });
             let moved = seconds.and_then(|seconds| date.checked_add(SignedDuration::from_secs(seconds)).ok());
-            moved.map(Value::Date).ok_or_else(|| fails("the date is out of range"))
+            moved.map(Value::Date).ok_or_else(|| Error::invalid("out_of_range", "the date is out of range"))
         }
         _ => decimals(operator, decimal(left)?, decimal(right)?, may_round).map(Value::Decimal),
     }
@@ -46,7 +46,7 @@ pub(crate) fn calculate(operator: Operator, left: &Value, right: &Value, may_rou
 pub(crate) fn decimal(value: &Value) -> Result<Decimal> {
     match value {
         Value::Float(number) => Decimal::from_str_exact(&number.to_string()).map_err(|_| too_long()),
-        other => other.as_decimal().ok_or_else(|| fails(format!("cannot calculate with {}", other.describe()))),
+        other => other.as_decimal().ok_or_else(|| wrong_type(format!("cannot calculate with {}", other.describe()))),
     }
 }
 
@@ -61,7 +61,7 @@ fn floats(operator: Operator, a: f64, b: f64) -> Result<Value> {
     if result.is_finite() {
         Ok(result.into())
     } else {
-        Err(if b == 0.0 { by_zero() } else { fails("the result is too large") })
+        Err(if b == 0.0 { by_zero() } else { Error::invalid("out_of_range", "the result is too large") })
     }
 }
 
@@ -97,9 +97,12 @@ fn exactly(operator: Operator, a: Decimal, b: Decimal) -> Option<Decimal> {
 }
 
 fn too_long() -> Error {
-    fails("the exact result has more than 28 digits; round(…, places) says how many to keep")
+    Error::invalid(
+        "too_many_digits",
+        "the exact result has more than 28 digits; round(…, places) says how many to keep",
+    )
 }
 
 fn by_zero() -> Error {
-    fails("it divides by zero")
+    Error::invalid("division_by_zero", "it divides by zero")
 }

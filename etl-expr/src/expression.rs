@@ -2,9 +2,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use etl_contract::{Context, Error, HeaderResolver, Result, Row, Value};
+use etl_contract::{Context, Date, DateTime, Error, Field, FieldType, HeaderResolver, Result, Row, Value};
 use etl_default::{Condition, LooseHeaders, suggest};
 
+use crate::WRONG_TYPE;
 use crate::compile::{Name, compile};
 use crate::node::{Node, truth};
 
@@ -43,6 +44,18 @@ impl Expression {
         Err(Error::invalid("bad_option", format!("there is no field `{}` to read here; {advice}", name.column)))
     }
 
+    /// Fails unless all that it reads is among `fields`, or if it cannot work on values of their types.
+    pub fn check_fields(&self, fields: &[Field], is_condition: bool) -> Result<()> {
+        self.check_names(&Vec::from_iter(fields.iter().map(|field| field.name.as_str())))?;
+        let kind =
+            |index: usize| fields.iter().find(|field| field.name == self.0.names[index].column).map(|it| &it.kind);
+        let tried = self.evaluate(&|index| kind(index).map_or(Value::Null, example));
+        match tried.and_then(|value| if is_condition { truth(&value).map(drop) } else { Ok(()) }) {
+            Err(error) if error.known().is_some_and(|known| known.code == WRONG_TYPE) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// Its value, where `get` gives that of each of its [`names`](Self::names) by their index.
     #[inline]
     pub fn evaluate(&self, get: &dyn Fn(usize) -> Value) -> Result<Value> {
@@ -54,15 +67,19 @@ impl Expression {
     }
 
     /// Whether it is true of the first of `rows` that has each column, which is found as a field's is.
-    /// Null is not true, and a missing column is null.
-    pub fn holds(&self, rows: &[&Row]) -> Result<bool> {
-        let get = |index: usize| {
-            let name = &self.0.names[index].column;
-            let loosely = |row: &Row| row.values().get(LooseHeaders.resolve(name, row.header()).ok()??).cloned();
-            let exact = rows.iter().find_map(|row| row.get(name)).cloned();
-            exact.or_else(|| rows.iter().copied().find_map(loosely)).unwrap_or_default()
+    /// Null is not true. A missing column is null if it `may_lack`, as a JSON record may, and else an error.
+    pub fn holds(&self, rows: &[&Row], may_lack: bool) -> Result<bool> {
+        let find = |name: &str| {
+            let loosely = |row: &&Row| row.values().get(LooseHeaders.resolve(name, row.header()).ok()??).cloned();
+            rows.iter().find_map(|row| row.get(name)).cloned().or_else(|| rows.iter().find_map(loosely))
         };
-        Ok(truth(&self.evaluate(&get)?)? == Some(true))
+        if let Some(name) = self.names().find(|name| !may_lack && find(name).is_none()) {
+            return Err(Error::invalid(
+                "no_column",
+                format!("a condition reads `{name}`, but there is no such column"),
+            ));
+        }
+        Ok(truth(&self.evaluate(&|index| find(&self.0.names[index].column).unwrap_or_default())?)? == Some(true))
     }
 
     /// What computes a field from the earlier ones, for the builder's `computed_field`.
@@ -80,6 +97,18 @@ impl Expression {
             };
             Ok(truth(&self.evaluate(&get)?)? == Some(true))
         })
+    }
+}
+
+/// Text may hold a date, so that is what it is tried with.
+fn example(kind: &FieldType) -> Value {
+    match kind {
+        FieldType::Text => "2000-01-01".into(),
+        FieldType::Integer | FieldType::Decimal | FieldType::Float => 1.into(),
+        FieldType::Boolean => true.into(),
+        FieldType::Date => Date::ZERO.into(),
+        FieldType::DateTime => DateTime::ZERO.into(),
+        _ => Value::Null,
     }
 }
 

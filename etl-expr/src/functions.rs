@@ -1,11 +1,10 @@
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
-use etl_contract::{Date, Decimal, Result, Value};
+use etl_contract::{Date, Decimal, Error, Result, Value};
 use rust_decimal::RoundingStrategy;
 
 use crate::arithmetic::decimal;
-use crate::fails;
 use crate::node::{equal, order};
 
 /// The longest text that a function makes, since `replace` inside `replace` multiplies it.
@@ -75,7 +74,7 @@ fn count(value: &Value, allowed: RangeInclusive<usize>) -> Result<usize> {
     let whole = value.as_decimal().filter(Decimal::is_integer).and_then(|number| usize::try_from(number).ok());
     whole
         .filter(|it| allowed.contains(it))
-        .ok_or_else(|| fails(format!("expected a count of {} or more", allowed.start())))
+        .ok_or_else(|| Error::invalid("out_of_range", format!("expected a count of {} or more", allowed.start())))
 }
 
 /// Halves go away from zero, as in a shop.
@@ -87,13 +86,12 @@ fn round(arguments: &[Value]) -> Result<Value> {
 }
 
 fn extreme(values: &[Value], wanted: Ordering) -> Result<Value> {
-    let better =
-        |best: &Value, value| Ok::<_, etl_contract::Error>(best.is_null() || order(value, best)? == Some(wanted));
+    let better = |best: &Value, value| Ok::<_, Error>(best.is_null() || order(value, best)? == Some(wanted));
     values.iter().try_fold(&Value::Null, |best, value| Ok(if better(best, value)? { value } else { best })).cloned()
 }
 
 fn bounded(bytes: usize) -> Result<()> {
-    if bytes <= LONGEST_TEXT { Ok(()) } else { Err(fails("the text would be longer than 16 MiB")) }
+    if bytes <= LONGEST_TEXT { Ok(()) } else { Err(Error::invalid("too_long", "the text would be longer than 16 MiB")) }
 }
 
 fn concat(values: &[Value]) -> Result<Value> {

@@ -35,8 +35,9 @@ mod rule;
 pub use expression::Expression;
 pub use rule::Rule;
 
-/// What is wrong with one row's values.
-#[cold]
-fn fails(reason: impl Into<std::borrow::Cow<'static, str>>) -> etl_contract::Error {
-    etl_contract::Error::invalid("expression", reason)
+/// The code of an error that is the expression's own, whatever the row.
+const WRONG_TYPE: &str = "wrong_type";
+
+fn wrong_type(reason: String) -> etl_contract::Error {
+    etl_contract::Error::invalid(WRONG_TYPE, reason)
 }

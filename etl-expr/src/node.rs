@@ -6,8 +6,8 @@ use etl_contract::{DateTime, Result, Value};
 use smallvec::SmallVec;
 
 use crate::arithmetic::{Operator, calculate};
-use crate::fails;
 use crate::functions::Function;
+use crate::wrong_type;
 
 pub(crate) type Comparison = fn(Ordering) -> bool;
 
@@ -99,7 +99,7 @@ pub(crate) fn truth(value: &Value) -> Result<Option<bool>> {
     match value {
         Value::Null => Ok(None),
         Value::Boolean(truth) => Ok(Some(*truth)),
-        other => Err(fails(format!("expected a condition, not {}", other.describe()))),
+        other => Err(wrong_type(format!("expected a condition, not {}", other.describe()))),
     }
 }
 
@@ -115,7 +115,7 @@ pub(crate) fn order(left: &Value, right: &Value) -> Result<Option<Ordering>> {
     }
     let order =
         left.compare(right).or_else(|| like(left, right)?.compare(right)).or_else(|| left.compare(&like(right, left)?));
-    order.map(Some).ok_or_else(|| fails(format!("cannot compare {} with {}", left.describe(), right.describe())))
+    order.map(Some).ok_or_else(|| wrong_type(format!("cannot compare {} with {}", left.describe(), right.describe())))
 }
 
 /// A value in the type of `other`, where it has one reading there: a date as a moment, or ISO 8601 as either.

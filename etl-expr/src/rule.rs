@@ -46,7 +46,7 @@ impl Rule {
     /// The step that checks it, to come first after these fields. Fails if it names another.
     pub fn step(self, fields: &[Field]) -> Result<Step> {
         let Self { check, error, mut blamed } = self;
-        check.check_names(&Vec::from_iter(fields.iter().map(|field| field.name.as_str())))?;
+        check.check_fields(fields, true)?;
         let field = |name: &str| {
             let unknown = || Error::invalid("bad_option", format!("there is no field `{name}` to blame"));
             fields.iter().find(|field| field.name == name).cloned().ok_or_else(unknown)

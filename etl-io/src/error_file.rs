@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use etl_contract::{Error, ErrorKind, ErrorSink, ReportedError, Result};
+use etl_contract::{Error, ErrorSink, ReportedError, Result, Value};
 
 use crate::inert;
 
@@ -34,11 +34,7 @@ impl ErrorFile {
 
     fn write_csv(&mut self, error: &ReportedError) -> io::Result<()> {
         let ReportedError { position, field, column, value, code, message, kind, .. } = error;
-        let kind = match kind {
-            ErrorKind::Validation => "validation",
-            ErrorKind::Technical => "technical",
-            ErrorKind::Warning => "warning",
-        };
+        let kind = &Value::from_serialize(kind).unwrap_or_default().to_string();
         let [source, field, column] =
             [position.source.as_deref(), field.as_deref(), column.as_deref()].map(Option::unwrap_or_default);
         let cells =

@@ -15,6 +15,7 @@ macro_rules! forward_writer {
                 fn abort(&mut self) { self.0.abort() }
                 fn produced(&self) -> Vec<String> { self.0.produced() }
                 fn needs_every_record(&self) -> bool { self.0.needs_every_record() }
+                fn has_encoders(&self) -> bool { self.0.has_encoders() }
                 fn encoder(&mut self) -> Option<Box<dyn Encoder>> { self.0.encoder() }
                 fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> { self.0.write_encoded(encoder) }
             }

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 
 use askama::Template;
-use etl_contract::{ErrorCount, ErrorSink, Field, HIDDEN, Rejected, Report, ReportedError, Result};
+use etl_contract::{ErrorCount, ErrorSink, Field, HIDDEN, Position, Rejected, Report, ReportedError, Result};
 
 use crate::{inert, shown};
 
@@ -37,7 +37,7 @@ struct Table {
 }
 
 struct Sample {
-    position: String,
+    position: Position,
     /// Each with whether it is bad. None if the record could not be split, and then there is its text.
     cells: Vec<(String, bool)>,
     text: String,
@@ -48,7 +48,7 @@ struct Cause {
     count: String,
     column: String,
     reason: String,
-    examples: Vec<(String, String)>,
+    examples: Vec<(Position, String)>,
 }
 
 struct Bar {
@@ -68,6 +68,15 @@ struct Page<'a> {
     causes: [(&'static str, Vec<Cause>); 2],
     notes: Vec<String>,
     tables: &'a [Table],
+    is_one_source: bool,
+}
+
+impl Page<'_> {
+    fn place(&self, position: &Position) -> String {
+        let mut position = position.clone();
+        position.source.take_if(|source| self.is_one_source && short(source) == self.sources);
+        inert(&position.to_string()).into()
+    }
 }
 
 impl HtmlReport {
@@ -100,6 +109,7 @@ impl HtmlReport {
             causes: [("Causes", causes(&report.error_counts)), ("Warnings about rows", causes(&report.warning_counts))],
             notes: report.warnings.iter().map(|warning| inert(warning).into()).collect(),
             tables: &self.tables,
+            is_one_source: self.sources.len() == 1,
         };
         Ok(page.render()?)
     }
@@ -140,9 +150,8 @@ fn bars(counts: &[ErrorCount]) -> Vec<Bar> {
 fn causes(counts: &[ErrorCount]) -> Vec<Cause> {
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|cause| Reverse(cause.count));
-    let example = |it: &etl_contract::Example| {
-        (short(&it.position.to_string()), it.value.as_deref().map_or("(empty)".into(), short))
-    };
+    let example =
+        |it: &etl_contract::Example| (it.position.clone(), it.value.as_deref().map_or("(empty)".into(), short));
     let cause = |it: &ErrorCount| Cause {
         count: number(it.count),
         column: column(it),
@@ -180,7 +189,7 @@ impl ErrorSink for HtmlReport {
         let text =
             |cell: &shown::ShownCell| if cell.is_sensitive { HIDDEN.into() } else { short(&cell.value.to_string()) };
         let sample = Sample {
-            position: short(&rejected.record.position.to_string()),
+            position: rejected.record.position.clone(),
             cells: cells.iter().map(|cell| (text(cell), cell.is_bad)).collect(),
             text: if rejected.fields.iter().any(Field::is_sensitive) {
                 HIDDEN.into()

@@ -1,6 +1,7 @@
 //! JSON Lines and JSON documents.
 
 mod document;
+mod likeness;
 mod lines;
 mod record;
 mod writer;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use etl_contract::{Path, Rejected, Text, Value};
+use etl_contract::{FieldType, Path, Rejected, Text, Value};
 
 /// Text with its control characters spelt out, and those that turn the direction of writing around.
 ///
@@ -43,6 +43,11 @@ pub(crate) fn cells(rejected: &Rejected) -> Vec<ShownCell> {
             let is_bad = rejected.errors.iter().any(|error| error.field.as_ref() == Some(&field.name));
             Some(ShownCell { name, value, is_bad, is_unreadable, is_sensitive: field.is_sensitive() })
         }));
+        // In a table the text of such a field is JSON, so it needs its quotes.
+        let is_json =
+            rejected.record.hints.nested && rejected.fields_of(column).any(|field| field.kind == FieldType::Json);
+        let value =
+            value.as_str().filter(|_| is_json).map(|text| serde_json::json!(text).to_string().into()).unwrap_or(value);
         let is_bad = rejected.is_bad(column) && !nested.iter().any(|cell| cell.is_bad);
         cells.push(ShownCell { name: name.clone(), value, is_bad, is_unreadable, is_sensitive });
         cells.extend(nested);

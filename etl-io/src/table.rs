@@ -158,6 +158,10 @@ impl<T: Table> Writer for TableWriter<T> {
         self.table.needs_every_record()
     }
 
+    fn has_encoders(&self) -> bool {
+        true
+    }
+
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
         self.encoders.as_ref().map(|[empty, _]| Box::new(empty.clone()) as _)
     }

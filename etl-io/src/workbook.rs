@@ -24,8 +24,9 @@ use etl_contract::{Error, Result, quoted};
 
 use cell::Cell;
 
-/// The name of the column in which a [`RejectBook`] explains its rows. Its reader knows such a sheet by it.
-const PROBLEMS: &str = "Problems (not imported)";
+/// The name of the column in which a [`RejectBook`] explains its rows. Its reader knows such a sheet by it,
+/// and by the second that `1.234` is as ambiguous as it was in a file of semicolons.
+const PROBLEMS: [&str; 2] = ["Problems (not imported)", "Problems (not imported; decimal commas)"];
 
 /// The cells of one row that hold anything, each with its column from 0, in order.
 struct SheetRow {

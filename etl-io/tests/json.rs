@@ -94,3 +94,38 @@ proptest! {
         prop_assert_eq!(common::read(Engine::builder(), || document(&text, "")).ok().map(|(_, report)| report.processed), theirs);
     }
 }
+
+#[test]
+fn a_line_is_read_the_same_whatever_comes_before_it() {
+    let long = r#""more than sixteen bytes, é""#;
+    let values = [
+        long,
+        r#""""#,
+        r#""a\"b""#,
+        "\"a\tb\"",
+        "\"open",
+        "null",
+        "nul",
+        "true",
+        "0",
+        "-0",
+        "-",
+        "01",
+        "1.50",
+        "1.",
+        "1e3",
+        "-1x",
+        "[1]",
+        "1,\"c\":2",
+    ];
+    for value in values {
+        let line = format!(r#"{{"a": {value}, "a long name": {value}}}"#);
+        let last = |text: String| {
+            let writer = etl_testkit::FakeWriter::new();
+            let engine = Engine::builder().allow_all_rejected(true).build().unwrap();
+            engine.run(JsonLinesDataset::new(Input::bytes("in", text)), writer.clone()).unwrap();
+            writer.received().pop().map(|it| (it.row, Vec::from_iter(it.errors.into_iter().map(|error| error.message))))
+        };
+        assert_eq!(last(format!("{{\"a\": 1, \"a long name\": {long}}}\n{line}")), last(line), "{value}");
+    }
+}

@@ -24,7 +24,7 @@ pub(super) fn add(
             return Err(table.own_error("a field's value comes from one of `from`, `compute` and a lookup's `column`"));
         }
         if let Some(compute) = &compute {
-            compute.check_names(&names(&all)).map_err(|error| table.error("compute", error))?;
+            compute.check_fields(&all, false).map_err(|error| table.error("compute", error))?;
             // What is made of a secret gives it away.
             if all.iter().any(|earlier| earlier.is_sensitive() && compute.names().any(|name| name == earlier.name)) {
                 field.options.entry("sensitive".into()).or_insert(true.into());

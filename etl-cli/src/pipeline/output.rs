@@ -63,7 +63,9 @@ pub(super) fn outputs(
     flags: &OutputArgs,
     known: &Known,
 ) -> Result<Outputs> {
-    let path = flags.path.clone().or(table.path("path")?).unwrap_or_else(|| "-".into());
+    // A path that a flag overrides may need a variable that is not set.
+    let path = flags.path.clone().map(|path| Ok(Some(path))).inspect(|_| _ = table.value("path"));
+    let path = path.unwrap_or_else(|| table.path("path"))?.unwrap_or_else(|| "-".into());
     let (mut writer, place) = destination::writer(app, &path, table, flags, known)?;
     let (mut paths, others) = (vec![place], table.table_list("also")?);
     if !others.is_empty() || table.value("when").is_some() {
@@ -87,7 +89,7 @@ pub(super) fn outputs(
 
 fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table, known: &Known) -> Result<FanOut<'static>> {
     Ok(match condition(table, "when", known)? {
-        Some(when) => fan_out.try_to_if(writer, move |it| when.holds(&[&it.row, &it.virtuals])),
+        Some(when) => fan_out.try_to_if(writer, move |it| when.holds(&[&it.row, &it.virtuals], it.hints.nested)),
         None => fan_out.to(writer),
     })
 }

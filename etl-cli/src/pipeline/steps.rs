@@ -48,7 +48,7 @@ pub(super) fn steps(table: &mut Table, registry: &Registry, known: &mut Known) -
         table.finish()?;
         let step = step.ok_or_else(|| table.own_error("this step does nothing"))?;
         Ok(match when {
-            Some(when) => step.try_when(move |row| when.holds(&[row])),
+            Some(when) => step.try_when(move |row, context| when.holds(&[row], context.hints().nested)),
             None => step,
         })
     };
@@ -68,7 +68,7 @@ fn step(table: &mut Table, registry: &Registry, known: &mut Known) -> Result<Opt
     for (key, wanted) in [("keep", true), ("drop", false)] {
         let filter = |test: Expression| {
             Step::stateless(move |row, context| {
-                test.holds(&[row]).map(|holds| {
+                test.holds(&[row], context.hints().nested).map(|holds| {
                     if holds != wanted {
                         context.skip()
                     }

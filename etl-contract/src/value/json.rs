@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use indexmap::map::Entry;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::text::append;
 use crate::{Decimal, Error, Map, Result, Text, Value, quoted};
 
 impl Value {
@@ -22,11 +24,13 @@ impl Value {
             let reason = "the JSON is nested more deeply than `max_depth` allows";
             return Err(Error::invalid("too_deep", reason));
         }
-        from_raw(parse(json)?)
+        // An object is checked as its members are read.
+        if json.starts_with('{') { from_object(json) } else { from_raw(parse(json)?) }
     }
 
     /// The value of a number in JSON's syntax: an integer or a decimal if one prints as the same
     /// text, or else a [`Value::Numeral`].
+    #[inline]
     pub fn from_numeral(digits: &str) -> Self {
         let is_negative_zero = digits.starts_with("-0") && digits.bytes().all(|byte| byte <= b'0');
         let exact = digits.parse().map(Self::Integer).or_else(|_| Decimal::from_str_exact(digits).map(Self::Decimal));
@@ -35,12 +39,17 @@ impl Value {
 
     /// Appends the value as JSON. Decimals are numbers with every digit; dates, times and floats
     /// that are not finite are strings.
+    #[inline]
     pub fn write_json(&self, out: &mut Vec<u8>) {
         match self {
             Self::Null => out.extend_from_slice(b"null"),
-            Self::Text(text) => write_string(text, out),
+            Self::Text(text) => write_json_string(text, out),
             Self::Float(number) if number.is_finite() => {
-                out.extend_from_slice(zmij::Buffer::new().format_finite(*number).as_bytes());
+                let start = out.len();
+                self.write_text(out);
+                if !out[start..].iter().any(|byte| matches!(byte, b'.' | b'e')) {
+                    out.extend_from_slice(b".0");
+                }
             }
             Self::Boolean(_) | Self::Integer(_) | Self::Decimal(_) | Self::Numeral(_) => self.write_text(out),
             Self::Float(_) | Self::Date(_) | Self::Time(_) | Self::DateTime(_) | Self::Timestamp(_) => {
@@ -50,7 +59,7 @@ impl Value {
             }
             Self::List(items) => write_all(*b"[]", items, out, Self::write_json),
             Self::Map(map) => write_all(*b"{}", map.iter(), out, |(key, value), out| {
-                write_string(key, out);
+                write_json_string(key, out);
                 out.push(b':');
                 value.write_json(out);
             }),
@@ -58,9 +67,27 @@ impl Value {
     }
 }
 
-fn write_string(text: &str, out: &mut Vec<u8>) {
-    // Writing a string to a `Vec` cannot fail.
-    let _ = serde_json::to_writer(out, text);
+#[inline]
+fn write_json_string(text: &str, out: &mut Vec<u8>) {
+    // Eight bytes at a time: the high bit of each that is below a limit, or is a certain one.
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let hits = |eight: &[u8; 8]| {
+        let word = u64::from_le_bytes(*eight);
+        below(word, b' ') | below(word ^ (ONES * u64::from(b'"')), 1) | below(word ^ (ONES * u64::from(b'\\')), 1)
+    };
+    let needs_escapes = match text.as_bytes().last_chunk() {
+        Some(last) => text.as_bytes().as_chunks().0.iter().fold(hits(last), |all, eight| all | hits(eight)) != 0,
+        None => text.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')),
+    };
+    if needs_escapes {
+        // Writing a string to a `Vec` cannot fail.
+        let _ = serde_json::to_writer(out, text);
+    } else {
+        out.push(b'"');
+        append(text.as_bytes(), out);
+        out.push(b'"');
+    }
 }
 
 fn write_all<T>(
@@ -101,18 +128,10 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 fn from_raw(raw: &RawValue) -> Result<Value> {
     let json = raw.get();
     Ok(match json.as_bytes().first() {
+        Some(b'"') if !json.contains('\\') => json[1..json.len() - 1].into(),
         Some(b'"') => Value::Text(parse(json)?),
         Some(b'[') => Value::List(parse::<Vec<&RawValue>>(json)?.into_iter().map(from_raw).collect::<Result<_>>()?),
-        Some(b'{') => {
-            let mut map = Map::new();
-            for (key, raw) in parse::<Members>(json)?.0 {
-                if map.contains_key(&key) {
-                    return Err(Error::invalid("repeated_key", format!("the key {} is repeated", quoted(&key))));
-                }
-                map.insert(key, from_raw(raw)?);
-            }
-            map.into()
-        }
+        Some(b'{') => from_object(json)?,
         Some(b't') => Value::Boolean(true),
         Some(b'f') => Value::Boolean(false),
         Some(b'n') => Value::Null,
@@ -120,12 +139,26 @@ fn from_raw(raw: &RawValue) -> Result<Value> {
     })
 }
 
+fn from_object(json: &str) -> Result<Value> {
+    let members = parse::<Members>(json)?.0;
+    let mut map = Map::with_capacity(members.len());
+    for (key, raw) in members {
+        match map.entry(key) {
+            Entry::Vacant(place) => _ = place.insert(from_raw(raw)?),
+            Entry::Occupied(it) => {
+                return Err(Error::invalid("repeated_key", format!("the key {} is repeated", quoted(it.key()))));
+            }
+        }
+    }
+    Ok(map.into())
+}
+
 /// An object's members, repeated keys included.
 struct Members<'a>(Vec<(Text, &'a RawValue)>);
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
+        deserializer.deserialize_map(Self(Vec::with_capacity(8)))
     }
 }
 

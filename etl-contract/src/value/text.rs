@@ -15,15 +15,14 @@ impl Value {
             Self::Null => {}
             Self::Boolean(true) => out.extend_from_slice(b"true"),
             Self::Boolean(false) => out.extend_from_slice(b"false"),
-            Self::Integer(number) => out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes()),
-            Self::Float(number) => {
-                let mut buffer = zmij::Buffer::new();
-                let text = buffer.format(*number);
-                out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
-            }
+            Self::Integer(number) => match u32::try_from(*number) {
+                Ok(small @ ..SMALL) => write_small(small, 0, out),
+                _ => append(itoa::Buffer::new().format(*number).as_bytes(), out),
+            },
+            Self::Float(number) => write_float(*number, out),
             Self::Decimal(number) => write_decimal(*number, out),
             Self::Numeral(digits) => out.extend_from_slice(digits.as_bytes()),
-            Self::Text(text) => out.extend_from_slice(text.as_bytes()),
+            Self::Text(text) => append(text.as_bytes(), out),
             Self::Date(date) => write_date(*date, out),
             Self::Time(time) => write_time(*time, out),
             Self::DateTime(moment) => write_datetime(*moment, out),
@@ -47,7 +46,73 @@ impl fmt::Display for Value {
     }
 }
 
+/// Numbers below this have their digits made in one word.
+const SMALL: u32 = 100_000_000;
+
+/// Most cells are so short that two copies of a fixed size, which overlap, cost less than a call.
+#[inline(always)]
+pub(super) fn append(bytes: &[u8], out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn in_two<const N: usize>(bytes: &[u8], out: &mut Vec<u8>) {
+        let last = out.len() + bytes.len() - N;
+        out.extend_from_slice(&bytes[..N]);
+        out.truncate(last);
+        out.extend_from_slice(&bytes[bytes.len() - N..]);
+    }
+    match bytes.len() {
+        2..4 => in_two::<2>(bytes, out),
+        4..8 => in_two::<4>(bytes, out),
+        8..16 => in_two::<8>(bytes, out),
+        16..=32 => in_two::<16>(bytes, out),
+        _ => out.extend_from_slice(bytes),
+    }
+}
+
+/// Appends `digits` with up to 7 of them after a point. No branch depends on how many there are.
+#[inline(always)]
+fn write_small(digits: u32, places: usize, out: &mut Vec<u8>) {
+    // Halves, then pairs, then single digits, each in its own lanes of the word. The first is lowest.
+    let halves = u64::from(digits / 10_000) | u64::from(digits % 10_000) << 32;
+    let high = ((halves * 10_486) >> 20) & 0x7F_0000_007F;
+    let pairs = high | (halves - high * 100) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
+    let single = tens | (pairs - tens * 10) << 8;
+    let (text, zeros) =
+        (single + u64::from_le_bytes([b'0'; 8]), (single.trailing_zeros() as usize / 8).min(7 - places));
+    let mut put = |word: u64, len: usize| {
+        let end = out.len() + len;
+        out.extend_from_slice(&word.to_le_bytes());
+        out.truncate(end);
+    };
+    put(text >> (8 * zeros), 8 - zeros - places);
+    if places > 0 {
+        put(text >> (8 * (8 - places)) << 8 | u64::from(b'.'), 1 + places);
+    }
+}
+
+#[inline]
+fn write_float(number: f64, out: &mut Vec<u8>) {
+    // Most floats are short decimals, and one of so few digits that gives the float back is its shortest form.
+    let hundredths = (number * 100.0 + 0.5) as u32;
+    if (1..SMALL).contains(&hundredths) && f64::from(hundredths) / 100.0 == number {
+        write_small(hundredths, 2, out);
+        let zeros = usize::from(hundredths.is_multiple_of(10)) + 2 * usize::from(hundredths.is_multiple_of(100));
+        return out.truncate(out.len() - zeros);
+    }
+    let mut buffer = zmij::Buffer::new();
+    let text = buffer.format(number);
+    append(text.strip_suffix(".0").unwrap_or(text).as_bytes(), out);
+}
+
+#[inline]
 fn write_decimal(number: Decimal, out: &mut Vec<u8>) {
+    match (u32::try_from(number.mantissa()), number.scale()) {
+        (Ok(small @ ..SMALL), places @ ..8) => write_small(small, places as usize, out),
+        _ => write_long_decimal(number, out),
+    }
+}
+
+fn write_long_decimal(number: Decimal, out: &mut Vec<u8>) {
     let mantissa = number.mantissa();
     let mut buffer = itoa::Buffer::new();
     // Printing 64 bits is several times faster than printing 128.
@@ -101,6 +166,7 @@ fn write_time(time: Time, out: &mut Vec<u8>) {
     out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
 }
 
+#[inline]
 fn write_datetime(moment: DateTime, out: &mut Vec<u8>) {
     write_date(moment.date(), out);
     out.push(b'T');

@@ -89,7 +89,7 @@ impl Chunk for Merged {
                     place.begin(source, record);
                     record.append_text([&self.cells.text[start..end]]);
                     record.set_cells(header, &mut ranges);
-                    others.drain(..).for_each(|(column, cell)| record.row_mut().values_mut()[column] = cell.to_value());
+                    others.drain(..).for_each(|(column, cell)| record.set_cell(column, cell.to_value()));
                 }
             }
             each(record);

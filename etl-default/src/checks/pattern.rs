@@ -11,6 +11,8 @@ use crate::steps::with_text;
 
 /// A larger automaton takes longer to build than it is likely to save.
 const AUTOMATON_BYTES: usize = 64 * 1024;
+/// Room for 256 states. The surplus keeps the rows from sharing a few sets of the cache.
+const STRIDE: usize = 256 + 64;
 
 pub(super) fn test(field: &Field) -> Result<Test> {
     let pattern: &str = field.get("pattern")?.unwrap_or_default();
@@ -34,8 +36,8 @@ pub(super) fn test(field: &Field) -> Result<Test> {
 /// A pattern of up to 256 states, as one look-up a byte. Values are short, so a general search
 /// spends longer choosing its strategy than this takes in all.
 struct Table {
-    /// By state, then by byte. State 0 is the start.
-    next: Box<[[u8; 256]; 256]>,
+    /// By byte, then by state, so that only the last step of a look-up waits for the one before. State 0 is the start.
+    next: Box<[[u8; STRIDE]; 256]>,
     accepts: [bool; 256],
 }
 
@@ -47,14 +49,14 @@ impl Table {
         let config = config.dfa_size_limit(Some(AUTOMATON_BYTES)).determinize_size_limit(Some(AUTOMATON_BYTES));
         let dfa = dense::Builder::new().configure(config).build_from_nfa(&nfa).ok()?;
 
-        let mut table = Self { next: vec![[0; 256]; 256].try_into().ok()?, accepts: [false; 256] };
+        let mut table = Self { next: vec![[0; STRIDE]; 256].try_into().ok()?, accepts: [false; 256] };
         let mut states: IndexSet<_, foldhash::fast::RandomState> = IndexSet::default();
         states.insert(dfa.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?);
         for from in 0..256 {
             let Some(&state) = states.get_index(from) else { break };
             table.accepts[from] = dfa.is_match_state(dfa.next_eoi_state(state));
             for byte in 0..=u8::MAX {
-                table.next[from][usize::from(byte)] =
+                table.next[usize::from(byte)][from] =
                     states.insert_full(dfa.next_state(state, byte)).0.try_into().ok()?;
             }
         }
@@ -63,6 +65,6 @@ impl Table {
 
     #[inline]
     fn matches(&self, text: &str) -> bool {
-        self.accepts[usize::from(text.bytes().fold(0, |state, byte| self.next[usize::from(state)][usize::from(byte)]))]
+        self.accepts[usize::from(text.bytes().fold(0, |state, byte| self.next[usize::from(byte)][usize::from(state)]))]
     }
 }

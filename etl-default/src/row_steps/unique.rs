@@ -11,12 +11,15 @@ use crate::key::{spread, write_key};
 /// Keys are kept in blocks, since growing one list would copy it. A key starts on a whole word.
 const BLOCK_WORDS: usize = 1 << 18;
 const WORD: usize = 4;
+/// No text holds these bytes.
+const END_OF_VALUE: u8 = 0xFE;
+const END_OF_KEY: u8 = 0xFF;
 
 /// The steps that the fields' option `unique` asks for. The builder puts them first after the fields.
 ///
 /// It is `true`, or the list of the other fields with which a field is unique together. The later row
 /// gets the error, which names the first one's line. Keys with a null are not compared, and a row that
-/// is rejected still claims its key. Each key takes its own length and about 40 bytes of memory.
+/// is rejected still claims its key. Each key takes its own length and up to 40 bytes of memory.
 pub fn unique(fields: &[Field]) -> Result<Vec<Step>> {
     let step = |field: &Field| {
         let others: Vec<&str> = match field.options.get("unique") {
@@ -42,7 +45,9 @@ pub fn unique(fields: &[Field]) -> Result<Vec<Step>> {
 struct Unique {
     key: Arc<[Field]>,
     is_warning: bool,
-    /// Each key's hash, and the word at which it starts.
+    /// Where each key starts that was greater than all before it. Input that is sorted needs no hashing.
+    rising: Vec<u32>,
+    /// The hash of each other key, and where it starts.
     index: HashTable<(u32, u32)>,
     /// Each key, then the numbers of its source, line and record.
     blocks: Vec<Vec<u8>>,
@@ -59,21 +64,33 @@ impl RowStep for Unique {
                 Value::Null => return Ok(()),
                 value => write_key(value, &mut self.entry),
             }
-            // No text holds this byte, so no key is the start of another.
-            self.entry.push(0xFF);
+            self.entry.push(END_OF_VALUE);
+        }
+        self.entry.push(END_OF_KEY);
+        let stored = |word: &u32| &self.blocks[*word as usize / BLOCK_WORDS][*word as usize % BLOCK_WORDS * WORD..];
+        // Shorter keys come first, as smaller numbers do.
+        let order = |word: &u32| {
+            let other = stored(word).split_inclusive(|byte| *byte == END_OF_KEY).next().unwrap_or_default();
+            other.len().cmp(&self.entry.len()).then_with(|| other.cmp(&self.entry))
+        };
+        if self.rising.last().is_none_or(|last| order(last).is_lt()) {
+            return self.store(control.position()).map(|word| self.rising.push(word));
         }
         let hash = self.hasher.hash_one(&self.entry) as u32;
-        let stored = |word: u32| &self.blocks[word as usize / BLOCK_WORDS][word as usize % BLOCK_WORDS * WORD..];
-        match self.index.find(spread(hash), |(other, word)| *other == hash && stored(*word).starts_with(&self.entry)) {
-            Some((_, word)) => Err(self.duplicate(&stored(*word)[self.entry.len()..], control.position())),
-            None => self.claim(hash, control.position()),
+        let hashed =
+            self.index.find(spread(hash), |(other, word)| *other == hash && stored(word).starts_with(&self.entry));
+        match hashed.map(|(_, word)| word).or_else(|| self.rising.get(self.rising.binary_search_by(order).ok()?)) {
+            Some(word) => Err(self.duplicate(&stored(word)[self.entry.len()..], control.position())),
+            None => self
+                .store(control.position())
+                .map(|word| _ = self.index.insert_unique(spread(hash), (hash, word), |it| spread(it.0))),
         }
     }
 }
 
 impl Unique {
     #[inline]
-    fn claim(&mut self, hash: u32, position: &Position) -> Result<()> {
+    fn store(&mut self, position: &Position) -> Result<u32> {
         let is_same =
             |known: &Option<Arc<str>>| known.as_ref().map(Arc::as_ptr) == position.source.as_ref().map(Arc::as_ptr);
         let source = self.sources.iter().enumerate().rev().take(8).find(|(_, known)| is_same(known)).map(|(at, _)| at);
@@ -94,8 +111,7 @@ impl Unique {
         let word = number * BLOCK_WORDS + self.blocks[number].len() / WORD;
         let word = u32::try_from(word).map_err(|_| Error::other("`unique` holds at most 16 GiB of keys"))?;
         self.blocks[number].extend_from_slice(&self.entry);
-        self.index.insert_unique(spread(hash), (hash, word), |(hash, _)| spread(*hash));
-        Ok(())
+        Ok(word)
     }
 
     #[cold]

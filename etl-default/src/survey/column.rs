@@ -21,8 +21,8 @@ struct Signs {
     structure: bool,
     padding: bool,
     code: bool,
-    /// A comma, or a file of semicolons, in which a point may mark thousands.
     comma: bool,
+    semicolons: bool,
 }
 
 impl Evidence {
@@ -40,7 +40,8 @@ impl Evidence {
         self.signs.padding |= trimmed != text;
         self.signs.code |=
             trimmed.is_some_and(|text| is_code(text) && text.bytes().skip(1).all(|it| it.is_ascii_digit()));
-        self.signs.comma |= hints.semicolons || text.is_some_and(|text| text.contains(','));
+        self.signs.semicolons |= hints.semicolons;
+        self.signs.comma |= text.is_some_and(|text| text.contains(','));
         let shorter = trimmed.filter(|_| trimmed != text).map(Value::from);
         let value = shorter.as_ref().unwrap_or(value);
         for (index, guess) in GUESSES.iter().enumerate() {
@@ -68,28 +69,39 @@ impl Evidence {
 
     pub(super) fn merge(&mut self, other: Self) {
         (self.ruled_out, self.shown) = (self.ruled_out | other.ruled_out, self.shown | other.shown);
-        let (own, Signs { structure, padding, code, comma }) = (self.signs, other.signs);
+        let (own, Signs { structure, padding, code, comma, semicolons }) = (self.signs, other.signs);
         self.signs = Signs {
             structure: own.structure | structure,
             padding: own.padding | padding,
             code: own.code | code,
             comma: own.comma | comma,
+            semicolons: own.semicolons | semicolons,
         };
         self.values += other.values;
         other.examples.into_iter().for_each(|example| self.add_example(example));
     }
 
-    pub(super) fn draft(&self, name: &str, rows: u64) -> Draft {
+    /// `doubts_points` says that another column has decimal commas, so that a point may mark thousands.
+    pub(super) fn draft(&self, name: &str, rows: u64, doubts_points: bool) -> Draft {
         let left = || GUESSES.iter().enumerate().filter(|(index, _)| self.ruled_out >> index & 1 == 0);
         let best = left().find(|(index, _)| self.shown >> index & 1 == 1).map(|(_, guess)| guess);
         let rivals = left().filter(|(_, guess)| best.is_some_and(|best| best.rivals(guess)));
         let mut choices = Vec::from_iter(rivals.map(|(_, guess)| guess.field(name)));
-        if choices.len() < 2 || (choices[0].options.contains_key("decimal") && !self.signs.comma) {
+        let (Signs { comma, semicolons, .. }, mark) =
+            (self.signs, choices.first().and_then(|it| it.options.get("decimal")));
+        let is_doubted = comma || semicolons || doubts_points;
+        let is_settled = match mark {
+            // Outside a file of semicolons, `2,4` may as well be a list.
+            Some(mark) if choices.len() == 1 => *mark == "." || semicolons,
+            Some(_) => !is_doubted,
+            None => choices.len() < 2,
+        };
+        if is_settled {
             choices.clear();
         }
         let (field, remark) = match best.filter(|_| choices.is_empty()).map(|guess| guess.field(name)) {
             Some(mut field) => {
-                field.options.retain(|option, _| option != "decimal" || self.signs.comma);
+                field.options.retain(|option, _| option != "decimal" || is_doubted);
                 (field, None)
             }
             None => {

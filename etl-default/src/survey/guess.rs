@@ -57,7 +57,12 @@ impl Guess {
             };
         };
         let is_number = !hints.nested && !is_code(text) && !text.contains([' ', '\'']);
+        // Day or month first is a choice for the whole column, which the guesses with a format make.
+        let is_short =
+            |part: Option<&str>| part.is_some_and(|it| it.len() <= 2 && it.bytes().all(|it| it.is_ascii_digit()));
+        let mut parts = text.split(['/', '-']);
         match self.0 {
+            "date" | "datetime" if self.1.is_none() && is_short(parts.next()) && is_short(parts.next()) => false,
             "integer" => {
                 is_number
                     && text.strip_prefix('-').unwrap_or(text).bytes().all(|it| it.is_ascii_digit())

@@ -1,4 +1,4 @@
-use etl_contract::{Error, Field, FieldTransformer, Result, Transform};
+use etl_contract::{Context, Error, Field, FieldTransformer, Result, Transform, Value};
 
 use super::parser;
 
@@ -9,12 +9,10 @@ pub struct BooleanType;
 impl FieldTransformer for BooleanType {
     fn prepare(&self, _: &Field) -> Result<Box<dyn Transform>> {
         let expected = || Error::invalid("not_boolean", "expected true/false, yes/no, y/n, t/f or 1/0");
-        Ok(parser(read, move |value, _| {
-            let truth = value
-                .as_bool()
-                .or_else(|| read(&value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)));
-            Ok(truth.ok_or_else(expected)?.into())
-        }))
+        let any = move |value: &Value, _: &mut Context| {
+            Ok(read(&value.to_string().to_ascii_lowercase()).ok_or_else(expected)?.into())
+        };
+        Ok(parser(read, any, |value| value.as_bool().is_some()))
     }
 }
 

@@ -1,6 +1,6 @@
 use etl_contract::{Decimal, Error, Field, FieldTransformer, KnownError, Result, Transform, Value};
 
-use super::number::{Number, Spelling};
+use super::number::{Number, Spelling, short_number};
 use super::parser;
 
 /// The type `decimal`: an exact number of up to 28 digits, with the places that it came with.
@@ -21,18 +21,19 @@ impl FieldTransformer for DecimalType {
             return Err(field.bad_option("scale", format!("expected at most {}", Decimal::MAX_SCALE)));
         }
         let common = spelling.common();
+        let pad = move |digits: i64, places: u32| {
+            let scale = scale.unwrap_or(places);
+            let padded = (0..scale.checked_sub(places)?).try_fold(digits, |digits, _| digits.checked_mul(10))?;
+            Decimal::try_new(padded, scale).ok()
+        };
         Ok(parser(
             #[inline(always)]
-            move |text| {
-                let (digits, places) = common.read(text)?;
-                let scale = scale.unwrap_or(places);
-                let padded = (0..scale.checked_sub(places)?).try_fold(digits, |digits, _| digits.checked_mul(10))?;
-                Decimal::try_new(padded, scale).ok()
+            move |text| common.read(text).and_then(|(digits, places)| pad(digits, places)),
+            move |value, context| match short_number(value).and_then(|(digits, places)| pad(digits, places)) {
+                Some(number) => Ok(number.into()),
+                None => spelling.read(value, context, |number| convert(number, scale)).map(Value::from),
             },
-            move |value, context| match value {
-                Value::Decimal(number) if scale.is_none_or(|scale| scale == number.scale()) => Ok((*number).into()),
-                _ => spelling.read(value, context, |number| convert(number, scale)).map(Value::from),
-            },
+            move |value| matches!(value, Value::Decimal(number) if scale.is_none_or(|scale| scale == number.scale())),
         ))
     }
 }

@@ -1,6 +1,6 @@
 use etl_contract::{Error, Field, FieldTransformer, Result, Transform, Value};
 
-use super::number::{Number, Spelling};
+use super::number::{Number, Spelling, short_number};
 use super::parser;
 
 /// Every number of this many digits comes back from a float as it went in.
@@ -20,18 +20,22 @@ impl FieldTransformer for FloatType {
         let common = spelling.common();
         Ok(parser(
             #[inline(always)]
-            move |text| {
-                let (digits, places) =
-                    common.read(text).filter(|(digits, _)| digits.abs() < 10_i64.pow(SAFE_DIGITS))?;
-                // Both operands are exact, so the division rounds correctly.
-                Some(digits as f64 / 10_i64.pow(places) as f64)
+            move |text| common.read(text).and_then(divide),
+            move |value, context| match short_number(value).and_then(divide) {
+                Some(number) => Ok(number.into()),
+                None => spelling.read(value, context, convert).map(Value::from),
             },
-            move |value, context| match value {
-                Value::Float(number) if number.is_finite() => Ok((*number).into()),
-                _ => spelling.read(value, context, convert).map(Value::from),
-            },
+            |value| value.as_f64().is_some_and(f64::is_finite),
         ))
     }
+}
+
+/// Both operands are exact, so the division rounds correctly.
+#[inline(always)]
+fn divide((digits, places): (i64, u32)) -> Option<f64> {
+    const POWERS: [f64; 16] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let power = POWERS.get(places as usize).filter(|_| digits.unsigned_abs() < 10_u64.pow(SAFE_DIGITS))?;
+    Some(digits as f64 / power)
 }
 
 fn convert(number: &Number) -> Result<f64> {

@@ -21,9 +21,8 @@ impl FieldTransformer for IntegerType {
         Ok(parser(
             #[inline(always)]
             move |text| common.read(text).filter(|(_, places)| *places == 0).map(|(number, _)| number),
-            move |value, context| {
-                value.as_i64().map_or_else(|| spelling.read(value, context, convert), Ok).map(Value::from)
-            },
+            move |value, context| spelling.read(value, context, convert).map(Value::from),
+            |value| value.as_i64().is_some(),
         ))
     }
 }

@@ -72,6 +72,12 @@ impl Common {
     }
 }
 
+/// The same for a number that comes typed.
+pub(super) fn short_number(value: &Value) -> Option<(i64, u32)> {
+    let number = value.as_decimal()?;
+    Some((number.mantissa().try_into().ok()?, number.scale()))
+}
+
 /// Reads one field's numbers.
 pub(super) struct Spelling {
     separator: Option<char>,
@@ -119,6 +125,9 @@ impl Spelling {
 
     /// Also gives the separator that the rest of the field must not contradict, if there is one.
     fn choose(&self, text: &str, semicolons: bool) -> Result<(Number, Option<&'static str>)> {
+        if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+            return Err(self.not_a_number());
+        }
         let (point, comma) = (reading(text, '.'), reading(text, ','));
         match (self.separator, point, comma) {
             (Some('.'), Some(number), _) | (Some(','), _, Some(number)) => Ok((number, None)),

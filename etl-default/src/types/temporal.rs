@@ -63,27 +63,37 @@ impl FieldTransformer for TemporalType {
                 other => read(&other.to_string())?,
             })
         };
+        let is_final = move |value: &Value| {
+            matches!((kind, value), (Kind::Date, Value::Date(_)) | (Kind::Time, Value::Time(_)))
+                || matches!(
+                    (kind, value),
+                    (Kind::DateTime, Value::DateTime(_)) | (Kind::Timestamp, Value::Timestamp(_))
+                )
+        };
         // A fixed format has no offset, but the ISO one for timestamps ends in `Z`.
         Ok(match (kind, common) {
             (Kind::Date, Some(fixed)) if !fixed.has_time() => parser(
                 #[inline(always)]
                 move |text| fixed.date(&fixed.digits(text)?),
                 any,
+                is_final,
             ),
             (Kind::Time, Some(fixed)) => parser(
                 #[inline(always)]
                 move |text| fixed.time(&fixed.digits(text)?),
                 any,
+                is_final,
             ),
             (Kind::DateTime, Some(fixed)) => parser(
                 #[inline(always)]
                 move |text| fixed.datetime(text),
                 any,
+                is_final,
             ),
             (Kind::Timestamp, Some(fixed)) if is_iso => {
-                parser(move |text| Offset::UTC.to_timestamp(fixed.datetime(text)?).ok(), any)
+                parser(move |text| Offset::UTC.to_timestamp(fixed.datetime(text)?).ok(), any, is_final)
             }
-            _ => parser(|_| None::<Value>, any),
+            _ => parser(|_| None::<Value>, any, is_final),
         })
     }
 }

@@ -117,6 +117,10 @@ impl Writer for FanOut<'_> {
         self.writers.iter().any(|(writer, _)| writer.needs_every_record())
     }
 
+    fn has_encoders(&self) -> bool {
+        self.writers.iter().all(|(writer, _)| writer.has_encoders())
+    }
+
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
         let encoders = self.writers.iter_mut().map(|(writer, condition)| Some((writer.encoder()?, condition.clone())));
         Some(Box::new(Encoders { encoders: encoders.collect::<Option<_>>()?, undecided: Undecided::default() }))

@@ -81,11 +81,11 @@ impl RowFormat for CsvFormat {
 
 pub(super) fn write_header(header: &Header, separator: u8, out: &mut Vec<u8>) {
     for (index, name) in header.names().iter().enumerate() {
-        let start = out.len();
-        out.extend_from_slice(name.as_bytes());
         // Readers look for the separator in this line, so no other one may stand bare in it.
         if name.trim().is_empty() || name.contains([',', ';', '\t', '|', '"', '\n', '\r']) {
-            quote(start, out);
+            write_quoted(name.as_bytes(), out);
+        } else {
+            out.extend_from_slice(name.as_bytes());
         }
         out.push(if index + 1 == header.len() { b'\n' } else { separator });
     }
@@ -96,17 +96,12 @@ pub(super) fn write_record(values: &[Value], separator: u8, out: &mut Vec<u8>) {
     let specials = [separator, b'"', b'\n', b'\r'];
     let record_start = out.len();
     for value in values {
-        let start = out.len();
-        let must_quote = if let Value::Text(text) = value {
-            let text = text.as_bytes();
-            out.extend_from_slice(text);
-            text.is_empty() || holds_any(text, specials)
-        } else {
-            value.write_text(out);
-            matches!(value, Value::List(_) | Value::Map(_))
-        };
-        if must_quote {
-            quote(start, out);
+        match value {
+            Value::Text(text) if text.is_empty() || holds_any(text.as_bytes(), specials) => {
+                write_quoted(text.as_bytes(), out)
+            }
+            Value::List(_) | Value::Map(_) => write_quoted(value.to_string().as_bytes(), out),
+            _ => value.write_text(out),
         }
         out.push(separator);
     }
@@ -139,21 +134,19 @@ fn holds_any(text: &[u8], needles: [u8; 4]) -> bool {
     } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
         in_lane((u128::from(u64::from_le_bytes(*first)) << 64 | u128::from(u64::from_le_bytes(*last))).to_le_bytes())
     } else {
-        text.iter().any(|byte| *byte <= b',' && needles.contains(byte))
+        text.iter().any(|byte| *byte <= b',' && needles.iter().any(|needle| needle == byte))
     }
 }
 
-/// Puts what has been written since `start` in quotes, in place.
-fn quote(start: usize, out: &mut Vec<u8>) {
-    let (end, quotes) = (out.len(), memchr::memchr_iter(b'"', &out[start..]).count());
-    out.resize(end + quotes + 2, b'"');
-    let (mut unmoved_end, mut shift) = (end, quotes + 1);
-    while let Some(at) = (shift > 1).then(|| memchr::memrchr(b'"', &out[start..unmoved_end])).flatten() {
-        out.copy_within(start + at..unmoved_end, start + at + shift);
-        shift -= 1;
-        unmoved_end = start + at;
-        out[unmoved_end + shift] = b'"';
+fn write_quoted(mut text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    if holds_any(text, [b'"'; 4]) {
+        while let Some(quote) = memchr::memchr(b'"', text) {
+            out.extend_from_slice(&text[..=quote]);
+            out.push(b'"');
+            text = &text[quote + 1..];
+        }
     }
-    out.copy_within(start..unmoved_end, start + 1);
-    out[start] = b'"';
+    out.extend_from_slice(text);
+    out.push(b'"');
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::likeness::Likeness;
 use crate::Limits;
 
 /// Makes records of JSON objects, or of arrays, whose items it numbers. Records with the same keys
@@ -14,6 +15,8 @@ pub(super) struct RecordParser<'a> {
     limits: Limits,
     header: Header,
     members: Vec<(Key<'a>, &'a RawValue)>,
+    /// Of the last record under that header.
+    likeness: Likeness<'a>,
 }
 
 #[derive(Deserialize)]
@@ -21,12 +24,15 @@ struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'a> RecordParser<'a> {
     pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, header: Header::default(), members: Vec::new() }
+        Self { limits, header: Header::default(), members: Vec::new(), likeness: Likeness::default() }
     }
 
     /// Fills a record that has been begun, or rejects it.
     pub(super) fn fill(&mut self, json: &'a str, record: &mut Record) {
-        if let Err(fault) = self.try_fill(json, record) {
+        let has_no_mark = !record.original().starts_with('\u{feff}');
+        if !(has_no_mark && self.likeness.fill(json, &self.header, record).is_some())
+            && let Err(fault) = self.try_fill(json, record)
+        {
             record.reject(fault);
         }
     }
@@ -53,6 +59,7 @@ impl<'a> RecordParser<'a> {
             }
             self.header = header;
         }
+        self.likeness.learn(json, self.members.iter().map(|(_, raw)| raw.get()));
         for (value, (_, raw)) in record.set_values(&self.header).iter_mut().zip(&self.members) {
             let raw = raw.get();
             match raw.as_bytes() {

@@ -27,12 +27,19 @@ struct JsonFormat {
     is_array: bool,
     /// The last header, and what goes before each of its values.
     header: Header,
-    keys: Vec<Vec<u8>>,
+    keys: Vec<Key>,
+}
+
+#[derive(Clone)]
+struct Key {
+    padded: Vec<[u8; 16]>,
+    len: usize,
 }
 
 impl RowFormat for JsonFormat {
     fn open(&mut self, _: &Layout) {}
 
+    #[inline]
     fn row(&mut self, row: &Row, is_first: bool, out: &mut Vec<u8>) -> Result<()> {
         if self.header != *row.header() {
             self.keys = keys(row.header())?;
@@ -43,7 +50,10 @@ impl RowFormat for JsonFormat {
         }
         out.push(b'{');
         for (key, value) in self.keys.iter().zip(row.values()) {
-            out.extend_from_slice(key);
+            // A copy of a fixed size costs less than a call.
+            let end = out.len() + key.len;
+            key.padded.iter().for_each(|piece| out.extend_from_slice(piece));
+            out.truncate(end);
             value.write_json(out);
         }
         out.extend_from_slice(if self.is_array { b"}" } else { b"}\n" });
@@ -57,7 +67,7 @@ impl RowFormat for JsonFormat {
     }
 }
 
-fn keys(header: &Header) -> Result<Vec<Vec<u8>>> {
+fn keys(header: &Header) -> Result<Vec<Key>> {
     if let Some(name) = header.repeated() {
         return Err(Error::invalid(
             "repeated_column",
@@ -68,7 +78,9 @@ fn keys(header: &Header) -> Result<Vec<Vec<u8>>> {
         let mut key = Vec::from_iter((index > 0).then_some(b','));
         Value::from(name.clone()).write_json(&mut key);
         key.push(b':');
-        key
+        let len = key.len();
+        key.resize(len.next_multiple_of(16), 0);
+        Key { padded: key.as_chunks().0.to_vec(), len }
     };
     Ok(header.names().iter().enumerate().map(key).collect())
 }

@@ -151,7 +151,7 @@ impl Chunk for Columns {
             let values = record.set_values(&table.header).iter_mut();
             for (column, (value, node)) in values.zip(&table.columns).enumerate() {
                 let mut fault = None;
-                node.read(&mut self.leaves, value, table.limits.max_depth, &mut fault);
+                node.read_column(&mut self.leaves, value, table.limits.max_depth, &mut fault);
                 faults.extend(fault.map(|fault| (column, fault)));
             }
             faults.drain(..).for_each(|(column, fault)| record.reject_cell(column, fault));

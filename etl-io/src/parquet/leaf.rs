@@ -1,6 +1,6 @@
 //! One stored column, as values.
 
-use etl_contract::{Date, Decimal, Error, Result, Time, Value};
+use etl_contract::{Date, Decimal, Error, Result, Time, Timestamp, Value};
 use jiff::SignedDuration;
 use jiff::tz::Offset;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
@@ -30,7 +30,8 @@ enum Stored {
     Moments(Vec<Int96>),
     Singles(Vec<f32>),
     Doubles(Vec<f64>),
-    Bytes(Vec<ByteArray>),
+    /// All in one piece, and where each starts and the last ends.
+    Bytes(Vec<u8>, Vec<usize>),
 }
 
 /// Times carry how many nanoseconds their unit has.
@@ -74,8 +75,21 @@ impl Meaning {
         }
     }
 
+    /// The cases that need no more than 64 bits.
+    #[inline(always)]
+    fn usual(self, number: i64) -> Option<Value> {
+        match self {
+            Self::Plain => Some(number.into()),
+            Self::Decimal { scale } => Decimal::try_new(number, scale.try_into().ok()?).ok().map(Value::Decimal),
+            Self::Date => {
+                Some(Offset::UTC.to_datetime(Timestamp::from_second(number.checked_mul(86_400)?).ok()?).date().into())
+            }
+            Self::DateTime(1_000) => Some(Offset::UTC.to_datetime(Timestamp::from_microsecond(number).ok()?).into()),
+            _ => None,
+        }
+    }
+
     /// `None` if it is out of range.
-    #[inline]
     fn whole(self, number: i128) -> Option<Value> {
         let moment = |unit: i128| {
             let (days, nanos) = ((number * unit).div_euclid(DAY_NANOS), (number * unit).rem_euclid(DAY_NANOS));
@@ -136,6 +150,15 @@ fn out_of_range() -> Error {
     Error::invalid("out_of_range", "it is out of range, or of a Parquet type that etl cannot read")
 }
 
+/// The values share their page's count of references, which must not be touched from two threads.
+fn joined<'a>(values: impl ExactSizeIterator<Item = &'a [u8]> + Clone) -> Stored {
+    let (mut bytes, mut ends) =
+        (Vec::with_capacity(values.clone().map(<[u8]>::len).sum()), Vec::with_capacity(values.len() + 1));
+    ends.push(0);
+    ends.extend(values.map(|value| (bytes.extend_from_slice(value), bytes.len()).1));
+    Stored::Bytes(bytes, ends)
+}
+
 impl Leaf {
     pub(super) fn read(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> Result<Self> {
         type Levels = (Vec<i16>, Vec<i16>);
@@ -154,9 +177,9 @@ impl Leaf {
             ColumnReader::Int96ColumnReader(it) => Stored::Moments(all(it, rows, &mut levels)?),
             ColumnReader::FloatColumnReader(it) => Stored::Singles(all(it, rows, &mut levels)?),
             ColumnReader::DoubleColumnReader(it) => Stored::Doubles(all(it, rows, &mut levels)?),
-            ColumnReader::ByteArrayColumnReader(it) => Stored::Bytes(all(it, rows, &mut levels)?),
+            ColumnReader::ByteArrayColumnReader(it) => joined(all(it, rows, &mut levels)?.iter().map(ByteArray::data)),
             ColumnReader::FixedLenByteArrayColumnReader(it) => {
-                Stored::Bytes(all(it, rows, &mut levels)?.into_iter().map(ByteArray::from).collect())
+                joined(all(it, rows, &mut levels)?.iter().map(|bytes| bytes.data()))
             }
         };
         let (defined, repeated) = levels;
@@ -165,7 +188,7 @@ impl Leaf {
 
     /// About how much it holds.
     pub(super) fn bytes(&self) -> usize {
-        let text = if let Stored::Bytes(all) = &self.stored { all.iter().map(ByteArray::len).sum() } else { 0 };
+        let text = if let Stored::Bytes(all, _) = &self.stored { all.len() } else { 0 };
         text + 8 * self.defined.len()
     }
 
@@ -188,22 +211,31 @@ impl Leaf {
     pub(super) fn take(&mut self, value: &mut Value, max_depth: usize) -> Result<()> {
         let at = self.next_value;
         (self.next_level, self.next_value) = (self.next_level + 1, at + 1);
-        let read = match &self.stored {
-            Stored::Booleans(all) => all.get(at).map(|truth| Ok((*truth).into())),
-            Stored::Doubles(all) => all.get(at).map(|number| Ok((*number).into())),
-            // As its shortest digits, so that 0.1 stays 0.1.
-            Stored::Singles(all) => all.get(at).map(Value::from_serialize),
-            Stored::Whole(all) => all.get(at).map(|it| self.meaning.whole((*it).into()).ok_or_else(out_of_range)),
-            Stored::Moments(all) => all.get(at).map(|it| {
-                let [low, high, day] = [0, 1, 2].map(|word| i128::from(it.data()[word]));
-                Meaning::DateTime(1).whole((day - EPOCH_DAY) * DAY_NANOS + (high << 32 | low)).ok_or_else(out_of_range)
-            }),
-            Stored::Bytes(all) => match all.get(at).map(|bytes| self.meaning.bytes(bytes.data(), value, max_depth)) {
-                Some(Ok(())) => return Ok(()),
-                failed => failed.map(|failed| failed.map(|()| Value::Null)),
-            },
+        let lacking = || damaged("a column lacks a value");
+        let mut read = || {
+            value.set(match &self.stored {
+                Stored::Whole(all) => {
+                    let number = *all.get(at).ok_or_else(lacking)?;
+                    self.meaning.usual(number).or_else(|| self.meaning.whole(number.into())).ok_or_else(out_of_range)?
+                }
+                Stored::Bytes(all, ends) => {
+                    let [start, end] = ends.get(at..).and_then(<[_]>::first_chunk).ok_or_else(lacking)?;
+                    return self.meaning.bytes(&all[*start..*end], value, max_depth);
+                }
+                Stored::Booleans(all) => (*all.get(at).ok_or_else(lacking)?).into(),
+                Stored::Doubles(all) => (*all.get(at).ok_or_else(lacking)?).into(),
+                // As its shortest digits, so that 0.1 stays 0.1.
+                Stored::Singles(all) => Value::from_serialize(all.get(at).ok_or_else(lacking)?)?,
+                Stored::Moments(all) => {
+                    let words = all.get(at).ok_or_else(lacking)?.data();
+                    let [low, high, day] = [0, 1, 2].map(|word| i128::from(words[word]));
+                    Meaning::DateTime(1)
+                        .whole((day - EPOCH_DAY) * DAY_NANOS + (high << 32 | low))
+                        .ok_or_else(out_of_range)?
+                }
+            });
+            Ok(())
         };
-        value.set(Value::Null);
-        read.unwrap_or_else(|| Err(damaged("a column lacks a value"))).map(|read| value.set(read))
+        read().inspect_err(|_| value.set(Value::Null))
     }
 }

@@ -61,6 +61,26 @@ impl Node {
         }
     }
 
+    /// The same as [`read`](Self::read), with no call for a column that is not nested.
+    #[inline(always)]
+    pub(super) fn read_column(
+        &self,
+        leaves: &mut [Leaf],
+        value: &mut Value,
+        max_depth: usize,
+        fault: &mut Option<Error>,
+    ) {
+        match self {
+            Self::Optional(at, inner)
+                if let Self::Leaf(leaf) = **inner
+                    && leaves[leaf].defined() >= at.defined =>
+            {
+                *fault = leaves[leaf].take(value, max_depth).err();
+            }
+            _ => self.read(leaves, value, max_depth, fault),
+        }
+    }
+
     /// Reads the next value whole, even past a fault, so that the leaves stay in step.
     #[inline]
     pub(super) fn read(&self, leaves: &mut [Leaf], value: &mut Value, max_depth: usize, fault: &mut Option<Error>) {

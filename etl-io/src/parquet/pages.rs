@@ -99,7 +99,9 @@ impl Batch for Pages {
 fn write_plain(column: &Column, value: &Value, out: &mut Vec<u8>) -> Result<()> {
     match column.kind {
         FieldType::Integer => out.extend_from_slice(&column.integer::<i64>(value)?.to_le_bytes()),
-        FieldType::Float => out.extend_from_slice(&column.float::<f64>(value)?.to_le_bytes()),
+        FieldType::Float => {
+            out.extend_from_slice(&value.as_f64().map_or_else(|| column.float(value), Ok)?.to_le_bytes())
+        }
         FieldType::Boolean => out.push(column.boolean(value)?.into()),
         FieldType::Decimal => out.extend_from_slice(&scaled(column, value)?.to_be_bytes()),
         FieldType::Date => out.extend_from_slice(&column.date(value)?.to_le_bytes()),

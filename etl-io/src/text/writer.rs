@@ -91,6 +91,10 @@ impl<F: RowFormat> Writer for TextWriter<F> {
         Vec::from_iter(self.is_committed.then(|| self.output.name().into()))
     }
 
+    fn has_encoders(&self) -> bool {
+        true
+    }
+
     /// The first row starts the file and may fix its header, so only later ones go to the workers.
     fn encoder(&mut self) -> Option<Box<dyn Encoder>> {
         let TextEncoder { format, compression, is_first: false, .. } = &self.own else { return None };

@@ -23,6 +23,7 @@ pub struct RejectBook {
     output: Output,
     shows_sensitive: bool,
     sheet: Option<String>,
+    has_semicolons: bool,
     /// The rows wait here, since a later one may add a column.
     spool: BufWriter<File>,
     rows: usize,
@@ -36,7 +37,7 @@ impl RejectBook {
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let output = Output::stream(&path.as_ref().display().to_string(), create(path.as_ref())?);
         let (spool, (sheet, names, places)) = (BufWriter::new(tempfile::tempfile()?), Default::default());
-        Ok(Self { output, shows_sensitive: false, sheet, spool, rows: 0, names, places })
+        Ok(Self { output, shows_sensitive: false, sheet, has_semicolons: false, spool, rows: 0, names, places })
     }
 
     /// Shows the values of sensitive fields too, so that nothing has to be typed again.
@@ -60,18 +61,20 @@ impl RejectBook {
     fn row(&mut self, rejected: &Rejected) -> Vec<u8> {
         let (mut xml, cells) = (b"<row>".to_vec(), shown::cells(rejected));
         let messages = Vec::from_iter(rejected.errors.iter().map(|error| inert(&error.message))).join("\n");
-        let note = if messages.is_empty() { messages } else { format!("{}:\n{messages}", rejected.record.position) };
+        let hides_line = !self.shows_sensitive && rejected.fields.iter().any(Field::is_sensitive);
+        let line = Some(shown::line(rejected)).filter(|line| cells.is_empty() && !hides_line && !line.is_empty());
+        let line = line.map(|line| format!("\n{}", inert(line))).unwrap_or_default();
+        let note =
+            if messages.is_empty() { messages } else { format!("{}:\n{messages}{line}", rejected.record.position) };
         write_cell(&String::from_iter(note.chars().take(LONGEST_NOTE)).into(), Look::Wrapped, &mut xml);
 
         let places = self.place(cells.iter().map(|cell| &cell.name));
         let mut arranged = vec![None; self.names.len().max(1)];
         cells.iter().zip(places).for_each(|(cell, place)| arranged[place] = Some(cell));
-        let hides_line = !self.shows_sensitive && rejected.fields.iter().any(Field::is_sensitive);
-        for (place, cell) in arranged.into_iter().enumerate() {
+        for cell in arranged {
             let look = if cell.map_or(cells.is_empty(), |cell| cell.is_bad) { Look::Bad } else { Look::Plain };
-            let line = || Some(shown::line(rejected)).filter(|line| place == 0 && !hides_line && !line.is_empty());
             let value = match cell {
-                None if cells.is_empty() => line().map(Value::from),
+                None if cells.is_empty() => None,
                 None => Some(Value::Null),
                 Some(cell) if cell.is_unreadable => None,
                 Some(cell) => {
@@ -90,7 +93,8 @@ impl RejectBook {
         let widths = Vec::from_iter([70].into_iter().chain(self.names.iter().map(|name| name.len().max(18))));
         let mut book = Book::new(self.sheet.as_deref().unwrap_or("Rejected"), &widths)?;
         let mut header = b"<row>".to_vec();
-        for name in [PROBLEMS].into_iter().chain(self.names.iter().map(Text::as_str)) {
+        for name in [PROBLEMS[usize::from(self.has_semicolons)]].into_iter().chain(self.names.iter().map(Text::as_str))
+        {
             if !write_cell(&name.into(), Look::Bold, &mut header) {
                 write_error(Look::Bold, &mut header);
             }
@@ -113,6 +117,7 @@ impl ErrorSink for RejectBook {
     }
 
     fn begin(&mut self, source: &Source) -> Result<()> {
+        self.has_semicolons |= source.hints.semicolons;
         self.sheet.clone_from(&source.frame.sheet);
         self.place(source.header.iter().flat_map(|header| header.names()));
         Ok(())

@@ -41,9 +41,9 @@ impl<'a> Table<'a> {
         }
         source.frame.sheet = asked_for;
         let mut rows = sheet.rows.peekable();
-        let is_ours = rows
-            .peek()
-            .is_some_and(|first| first.as_ref().is_ok_and(|it| it.cells.first().is_some_and(|it| it.1.0 == PROBLEMS)));
+        let corner = rows.peek().and_then(|first| first.as_ref().ok()?.cells.first()?.1.0.as_str());
+        let is_ours = corner.is_some_and(|corner| PROBLEMS.contains(&corner));
+        source.hints.semicolons = corner == Some(PROBLEMS[1]);
         let row = if is_ours { &HeaderRow::Line(1) } else { row };
         let without_problems = move |mut row: SheetRow| {
             row.cells.retain(|(column, _)| !is_ours || *column > 0);
