@@ -56,6 +56,13 @@ Examples:
         #[command(flatten)]
         common: RunArgs,
     },
+    /// Joins the reports of runs with --part, and judges them as one run
+    #[command(after_help = "\
+Example:
+  etl merge prices.toml part-*/report.json --report report.html
+
+Exit codes are those of `run`: publish the parts' output only after 0 or 1.")]
+    Merge(MergeArgs),
     /// Prints a pipeline file that loads a file as it is, or that says what a Table Schema does
     #[command(after_help = "\
 Examples:
@@ -127,6 +134,30 @@ pub(crate) struct OutputArgs {
     /// What an upsert does with a row that it finds [default: update]
     #[arg(long, value_name = "ACTION")]
     pub(crate) on_conflict: Option<OnConflict>,
+    /// Run one part of an import, which `etl merge` judges as a whole
+    #[arg(long, requires_all = ["path", "report"], conflicts_with = "max_rejected")]
+    pub(crate) part: bool,
+    /// Only check the command line and the pipeline file
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct MergeArgs {
+    /// The pipeline file (TOML)
+    pub(crate) pipeline: PathBuf,
+    /// The parts' reports (JSON), in input order
+    #[arg(value_name = "REPORT", required = true)]
+    pub(crate) parts: Vec<PathBuf>,
+    /// Where the merged report goes: .json or .html
+    #[arg(long, value_name = "PATH")]
+    pub(crate) report: Option<PathBuf>,
+    /// Fail if more records than this are rejected
+    #[arg(long, value_name = "N|N%")]
+    pub(crate) max_rejected: Option<Budget>,
+    /// How many errors the report holds [default: 100]
+    #[arg(long, value_name = "N")]
+    pub(crate) sample_errors: Option<usize>,
 }
 
 /// Each flag becomes the key of the same name under `[input]`.

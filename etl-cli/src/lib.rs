@@ -15,6 +15,7 @@ mod args;
 mod format;
 mod init;
 mod logger;
+mod merge;
 mod paths;
 mod pipeline;
 mod place;
@@ -32,7 +33,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use etl_contract::{Error, Result, Value, Writer};
+use etl_contract::{Error, Report, Result, Value, Writer};
 use etl_engine::Builder;
 
 use args::{Cli, Command, OutputArgs};
@@ -53,6 +54,16 @@ enum Exit {
     SomeRejected = 1,
     Usage = 2,
     Failed = 3,
+}
+
+impl Exit {
+    fn of(report: &Report, has_failed: bool) -> Self {
+        match report.rejected {
+            _ if has_failed && !report.committed => Self::Failed,
+            0 => Self::Clean,
+            _ => Self::SomeRejected,
+        }
+    }
 }
 
 impl App {
@@ -96,6 +107,7 @@ impl App {
         let text = match command {
             Command::Run { common, output } => return run::run(self, &common, &output, false),
             Command::Check { common } => return run::run(self, &common, &OutputArgs::nowhere(), true),
+            Command::Merge(args) => return merge::merge(self, args),
             Command::Init(args) => init::draft(&args)?.map(String::into_bytes),
             Command::Schema => Ok(format!("{:#}\n", schema::schema()).into_bytes()),
             Command::Completions { shell } => {

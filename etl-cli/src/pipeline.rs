@@ -87,6 +87,10 @@ impl Pipeline {
         input.finish()?;
         output.finish()?;
         let engine = builder.build().map_err(|failure| document.locate_setup_error(failure.error))?;
+        if flags.part && !aggregate.is_absent() {
+            return Err(aggregate.own_error("it cannot be split into parts, as no part sees the rows of another"));
+        }
+        let engine = if flags.part { engine.for_part().map_err(|failure| failure.error)? } else { engine };
 
         files.override_with(&args.inputs, args.input_format);
         reading.inputs.extend_from_slice(&files.paths);

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use etl_contract::{Failure, FailureKind, Result};
+use etl_contract::{Failure, FailureKind, Report, Result};
 use etl_default::Discard;
 use etl_engine::Run;
 
@@ -14,7 +14,6 @@ use crate::progress::progress;
 use crate::signals::cancel_on_signal;
 use crate::sinks::Sinks;
 use crate::summary::summarize;
-use crate::terminal::print_error;
 use crate::{App, Exit};
 
 /// An `Err` is the user's to correct, and nothing has been read or written.
@@ -26,6 +25,9 @@ pub(crate) fn run(app: &App, args: &RunArgs, flags: &OutputArgs, is_check: bool)
     let beside = output.sinks.all();
     output.sinks.check(reading.rejects_format)?;
     check_distinct(&[&reading.inputs[..], &reading.others].concat(), &[&output.paths[..], &beside].concat())?;
+    if flags.dry_run {
+        return Ok(Exit::Clean);
+    }
 
     let (mut sinks, cancel) = (Sinks::default(), cancel_on_signal(output.on_signal));
     let created = sinks.create(&output.sinks).map_err(|error| Failure::new(FailureKind::Output, error));
@@ -41,10 +43,7 @@ pub(crate) fn run(app: &App, args: &RunArgs, flags: &OutputArgs, is_check: bool)
         let is_shared = is_streamed && io::IsTerminal::is_terminal(&io::stdout());
         if is_shared { run } else { run.watch(progress(reading.gauge, &reading.inputs)) }.run(input, output.writer)
     });
-    let (report, failure) = match &outcome {
-        Ok(report) => (report, None),
-        Err(failure) => (&*failure.report, Some(failure)),
-    };
+    let (report, failure) = report_and_failure(&outcome);
 
     // Whoever closes the pipe, such as `head`, has seen all that they want.
     let is_closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
@@ -54,11 +53,13 @@ pub(crate) fn run(app: &App, args: &RunArgs, flags: &OutputArgs, is_check: bool)
     if !is_quiet {
         summarize(report, failure, sinks.listed(&output.sinks, report), is_check);
     }
-    // The exit code says what became of the data, and that stands.
-    sinks.write_report(report, failure).unwrap_or_else(|error| print_error(&error));
-    Ok(match failure {
-        Some(_) if !is_quiet && !report.committed => Exit::Failed,
-        _ if report.rejected > 0 => Exit::SomeRejected,
-        _ => Exit::Clean,
-    })
+    sinks.write_report(report, failure);
+    Ok(Exit::of(report, failure.is_some() && !is_quiet))
+}
+
+pub(crate) fn report_and_failure(outcome: &Result<Report, Failure>) -> (&Report, Option<&Failure>) {
+    match outcome {
+        Ok(report) => (report, None),
+        Err(failure) => (&failure.report, Some(failure)),
+    }
 }

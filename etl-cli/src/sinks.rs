@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::format::Format;
 use crate::place::is_standard;
-use crate::terminal::without_passwords;
+use crate::terminal::{print_error, without_passwords};
 
 /// Where they go.
 pub(crate) struct SinkPaths {
@@ -111,10 +111,16 @@ impl Sinks {
         parts.extend(paths.rejects.as_deref().filter(|_| self.rejects.is_none()).map(name));
         let rejects = (report.rejected > 0 && !parts.is_empty())
             .then(|| format!("The rejected records are in {}.", parts.join(", ")));
-        errors.map(|path| format!("All are listed in {}.", name(path))).chain(rejects).collect()
+        let listed: Vec<_> = errors.map(|path| format!("All are listed in {}.", name(path))).chain(rejects).collect();
+        if listed.is_empty() && report.error_count > 0 { vec!["--errors FILE lists them all.".into()] } else { listed }
     }
 
-    pub(crate) fn write_report(self, report: &Report, failure: Option<&Failure>) -> Result<()> {
+    /// A failure to write it is only printed: the exit code says what became of the data, and that stands.
+    pub(crate) fn write_report(self, report: &Report, failure: Option<&Failure>) {
+        self.try_write_report(report, failure).unwrap_or_else(|error| print_error(&error));
+    }
+
+    fn try_write_report(self, report: &Report, failure: Option<&Failure>) -> Result<()> {
         #[derive(Serialize)]
         struct Whole<'a> {
             failure: Option<&'a str>,

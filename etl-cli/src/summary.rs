@@ -24,9 +24,6 @@ pub(crate) fn summarize(report: &Report, failure: Option<&Failure>, listed: Vec<
     let doubts = report.warning_counts.len().min(if report.error_count > 0 { 2 } else { CAUSES_SHOWN });
     lines.extend(causes(&report.warning_counts, count(report.warning_count, "warning"), doubts, Tone::Doubtful));
     lines.extend(causes(&report.error_counts, count(report.error_count, "error"), CAUSES_SHOWN - doubts, Tone::Bad));
-    if report.error_count > 0 && listed.is_empty() {
-        lines.push((Tone::Plain, "--errors FILE lists them all.".into()));
-    }
     lines.extend(listed.into_iter().map(|line| (Tone::Plain, line)));
     if report.processed > 0 || failure.is_none() {
         let (Report { valid, invalid, skipped, refused, .. }, records) = (report, count(report.processed, "record"));

@@ -68,7 +68,7 @@ pub use path::Path;
 pub use reader::{Chunk, Next, Reader};
 pub use record::Record;
 pub use rejected::Rejected;
-pub use report::{ErrorCount, Example, Failure, FailureKind, Report};
+pub use report::{Assumption, ErrorCount, Example, Failure, FailureKind, Report};
 pub use reported_error::{HIDDEN, ReportedError, Site, Stage, quoted};
 pub use row::Row;
 pub use row_step::RowStep;

@@ -44,6 +44,23 @@ pub struct Report {
     pub counters: IndexMap<String, u64>,
     /// What the writer committed, such as paths and tables.
     pub produced: Vec<String>,
+    /// What the values implied where an option was not set. Reports that differ in these do not merge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<Assumption>,
+}
+
+/// The setting of an option that a field's values implied.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Assumption {
+    /// The field's name.
+    pub field: String,
+    /// The option, such as `decimal`.
+    pub option: String,
+    /// The setting.
+    pub setting: String,
+    /// The first record that implied it.
+    #[serde(flatten)]
+    pub position: Position,
 }
 
 /// How often one field failed for one cause.

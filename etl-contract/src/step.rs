@@ -27,6 +27,7 @@ pub struct Step {
     header: Option<Header>,
     keeps_columns: bool,
     sees_invalid: bool,
+    is_per_source: bool,
 }
 
 #[derive(Clone)]
@@ -64,7 +65,7 @@ impl Step {
     }
 
     fn of(work: Work) -> Self {
-        Self { work, header: None, keeps_columns: false, sees_invalid: false }
+        Self { work, header: None, keeps_columns: false, sees_invalid: false, is_per_source: false }
     }
 
     /// Converts the whole row.
@@ -136,6 +137,17 @@ impl Step {
     /// Whether it has promised that.
     pub fn keeps_columns(&self) -> bool {
         self.keeps_columns
+    }
+
+    /// Promises that it carries nothing over from one source to the next, so that separate runs may share the sources.
+    #[must_use]
+    pub fn per_source(self) -> Self {
+        Self { is_per_source: true, ..self }
+    }
+
+    /// Whether it has promised that, or is stateless.
+    pub fn is_per_source(&self) -> bool {
+        self.is_per_source || self.as_stateless().is_some()
     }
 
     /// Whether it is a [`rule`](Self::rule).

@@ -95,4 +95,5 @@ pub fn log(level: Level, message: &str) -> Step {
         Ok(())
     })
     .keeping_columns()
+    .per_source()
 }

@@ -1,10 +1,10 @@
 use etl_contract::{Error, Failure, FailureKind, Field, Header, Source, Text, quoted};
 use indexmap::IndexSet;
 
+use crate::findings::MAX_WARNINGS;
 use crate::job::Sighting;
 use crate::plan::Plan;
 use crate::setup::Setup;
-use crate::tally::MAX_WARNINGS;
 
 /// How many of a source's undeclared columns are remembered. Keys that are data have no end.
 const MAX_COLUMNS: usize = 16_384;

@@ -6,6 +6,7 @@ use etl_contract::{Answer, Encoder, Error, Event, Failure, FailureKind, Layout, 
 
 use crate::conductor::Conductor;
 use crate::fails;
+use crate::findings::{NOT_WRITTEN, count};
 use crate::job::{Item, Job};
 use crate::pending::{Answers, Receipt};
 use crate::setup::Setup;
@@ -157,7 +158,7 @@ impl<'a, W: Writer> Delivery<'a, W> {
             Answer::Refused(error) if item.output.is_valid() => self.refuse(&error.clone(), item, conductor),
             _ => {
                 if item.output.is_valid() {
-                    self.tally.count("not_written", 1);
+                    count(&mut self.tally.report, NOT_WRITTEN, 1);
                 }
                 item.answer = Answer::Passed;
                 Ok(())

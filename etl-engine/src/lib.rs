@@ -31,6 +31,7 @@ mod coverage;
 mod delivery;
 mod discretion;
 mod engine;
+mod findings;
 mod flow;
 mod intake;
 mod job;
@@ -46,6 +47,7 @@ mod run;
 mod seed;
 mod setup;
 mod sinks;
+mod split;
 mod tally;
 mod worker;
 

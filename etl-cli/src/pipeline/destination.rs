@@ -48,6 +48,9 @@ pub(super) fn writer(
     let format = flagged.or(table.get("format")?).or(implied).map_or("csv".into(), |name| name.to_lowercase());
     let (mode, options) = (mode(table, flags, known)?, table.value("options").cloned());
     let name: Option<String> = flags.table.clone().or(table.get("table")?);
+    if flags.part && (name.is_some() || format == "sqlite" || matches!(Place::of(path), Place::Postgres(_))) {
+        return Err(Error::other("a load into a database cannot be split into parts, as they share no transaction"));
+    }
     if let Some(make) = app.formats.get(&format) {
         let writer =
             make(path, &options.unwrap_or(Map::new().into())).map_err(|error| table.error("options", error))?;

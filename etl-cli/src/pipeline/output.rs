@@ -68,6 +68,9 @@ pub(super) fn outputs(
     let path = path.unwrap_or_else(|| table.path("path"))?.unwrap_or_else(|| "-".into());
     let (mut writer, place) = destination::writer(app, &path, table, flags, known)?;
     let (mut paths, others) = (vec![place], table.table_list("also")?);
+    if flags.part && !others.is_empty() {
+        return Err(table.error("also", "it cannot be split into parts, as each would replace the file of another"));
+    }
     if !others.is_empty() || table.value("when").is_some() {
         let mut fan_out = add(FanOut::new(), writer, table, known)?;
         for mut other in others {
@@ -79,12 +82,15 @@ pub(super) fn outputs(
         }
         writer = Box::new(fan_out);
     }
+    // Parts share the pipeline file, so they cannot use its paths.
     let sinks = SinkPaths {
-        errors: args.errors.clone().or(table.path("errors")?),
-        rejects: args.rejects.clone().or(table.path("rejects")?),
-        report: args.report.clone().or(table.path("report")?),
+        errors: args.errors.clone().or(table.path("errors")?.filter(|_| !flags.part)),
+        rejects: args.rejects.clone().or(table.path("rejects")?.filter(|_| !flags.part)),
+        report: args.report.clone().or(table.path("report")?.filter(|_| !flags.part)),
     };
-    Ok(Outputs { writer, paths, sinks, on_signal: table.get("on_signal")?.unwrap_or_default() })
+    // A part that was cut short would pass for a whole one.
+    let on_signal = table.get("on_signal")?.filter(|_| !flags.part).unwrap_or_default();
+    Ok(Outputs { writer, paths, sinks, on_signal })
 }
 
 fn add(fan_out: FanOut<'static>, writer: Box<dyn Writer>, table: &mut Table, known: &Known) -> Result<FanOut<'static>> {

@@ -4,7 +4,7 @@ use etl_contract::{Control, Error, Header, Result, Row, RowStep, Source, Step, V
 
 /// Skips the first `count` rows of each source.
 pub fn skip_first(count: u64) -> Step {
-    Step::new(SkipFirst { count, seen: 0 })
+    Step::new(SkipFirst { count, seen: 0 }).per_source()
 }
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl RowStep for SkipFirst {
 /// That row passes on unchanged, so follow with [`skip_first(1)`](skip_first). A later row of another
 /// length is an error.
 pub fn header() -> Step {
-    Step::new(FirstRowAsHeader(None))
+    Step::new(FirstRowAsHeader(None)).per_source()
 }
 
 #[derive(Clone)]
