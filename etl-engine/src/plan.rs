@@ -40,16 +40,24 @@ impl Plan {
 #[derive(Default)]
 pub(crate) struct Plans {
     known: IndexMap<Header, Plan>,
-    last: usize,
+    /// The last header, in the very copy that came, so that comparing it again needs no look at its names.
+    last: Option<(Header, usize)>,
 }
 
 impl Plans {
     #[inline]
     pub(crate) fn get(&mut self, header: &Header, setup: &Setup) -> &mut Plan {
-        if self.known.get_index(self.last).is_none_or(|(last, _)| last != header) {
-            self.last = self.find_or_add(header, setup);
-        }
-        &mut self.known[self.last]
+        let index = match &mut self.last {
+            Some((last, index)) if last == header => {
+                last.share(header);
+                *index
+            }
+            _ => {
+                let index = self.find_or_add(header, setup);
+                self.last.insert((header.clone(), index)).1
+            }
+        };
+        &mut self.known[index]
     }
 
     #[inline(never)]

@@ -118,14 +118,19 @@ fn a_line_is_read_the_same_whatever_comes_before_it() {
         "[1]",
         "1,\"c\":2",
     ];
-    for value in values {
-        let line = format!(r#"{{"a": {value}, "a long name": {value}}}"#);
+    let shapes = [
+        r#"{"a": A, "a long name": B}"#,
+        r#"{"a": {"k\":": A, "e": {}, "l": [ A , [B]]}, "b": [], "c": B}"#,
+        r#"{"a": {"twice": A, "twice": B}}"#,
+    ];
+    for (value, shape) in values.into_iter().flat_map(|value| shapes.map(|shape| (value, shape))) {
+        let (first, line) = (shape.replace('A', "1").replace('B', long), shape.replace(['A', 'B'], value));
         let last = |text: String| {
             let writer = etl_testkit::FakeWriter::new();
             let engine = Engine::builder().allow_all_rejected(true).build().unwrap();
             engine.run(JsonLinesDataset::new(Input::bytes("in", text)), writer.clone()).unwrap();
             writer.received().pop().map(|it| (it.row, Vec::from_iter(it.errors.into_iter().map(|error| error.message))))
         };
-        assert_eq!(last(format!("{{\"a\": 1, \"a long name\": {long}}}\n{line}")), last(line), "{value}");
+        assert_eq!(last(format!("{first}\n").repeat(70) + &line), last(line.clone()), "{line}");
     }
 }

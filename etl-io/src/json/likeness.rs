@@ -9,28 +9,38 @@ use wide::u8x16;
 /// whose values are plain. It gives up on anything else, and so has no errors to tell.
 #[derive(Default)]
 pub(super) struct Likeness<'a> {
-    /// What came before each value, and after the last.
+    /// What came before each leaf, which is a value that holds no others, and after the last.
     gaps: Vec<&'a [u8]>,
+    /// The record's columns if any is nested: as text, and as values once another record has been like it.
+    nested: Vec<&'a str>,
+    models: Vec<Value>,
     cells: Vec<Range<usize>>,
     others: Vec<(usize, Value)>,
 }
 
 impl<'a> Likeness<'a> {
-    /// `values` are slices of `json`, in order.
-    pub(super) fn learn(&mut self, json: &'a str, values: impl Iterator<Item = &'a str>) {
+    /// `columns` are slices of `json`, in order.
+    pub(super) fn learn(&mut self, json: &'a str, columns: impl Iterator<Item = &'a str> + Clone) {
         self.gaps.clear();
-        let mut end = 0;
-        for value in values {
-            let start = value.as_ptr().addr() - json.as_ptr().addr();
-            self.gaps.push(&json.as_bytes()[end..start]);
-            end = start + value.len();
+        self.nested.clear();
+        self.models.clear();
+        let is_nested = |column: &str| column.starts_with(['{', '[']);
+        if columns.clone().any(is_nested) {
+            self.nested.extend(columns.clone());
         }
+        let mut end = 0;
+        let mut add = |leaf: &str| {
+            let start = leaf.as_ptr().addr() - json.as_ptr().addr();
+            self.gaps.push(&json.as_bytes()[end..start]);
+            end = start + leaf.len();
+        };
+        columns.for_each(|column| if is_nested(column) { leaves(column).for_each(&mut add) } else { add(column) });
         self.gaps.push(&json.as_bytes()[end..]);
     }
 
     /// Fills a record whose original text starts with `json`. `None` if it has given up.
     #[inline]
-    pub(super) fn fill(&mut self, json: &str, header: &Header, record: &mut Record) -> Option<()> {
+    pub(super) fn fill(&mut self, json: &str, header: &Header, max_depth: usize, record: &mut Record) -> Option<()> {
         let ((last, gaps), bytes, mut at) = (self.gaps.split_last()?, json.as_bytes(), 0);
         self.cells.clear();
         self.others.clear();
@@ -53,19 +63,88 @@ impl<'a> Likeness<'a> {
             self.others.extend(other.map(|value| (column, value)));
             at = start + len;
         }
-        (bytes.get(at..)? == *last).then(|| {
-            record.set_cells(header, &mut self.cells);
-            self.others.drain(..).for_each(|(column, value)| record.set_cell(column, value));
-        })
+        after(bytes.get(at..)?, last).filter(|rest| rest.is_empty())?;
+        if !self.nested.is_empty() {
+            return self.fill_nested(json, header, max_depth, record);
+        }
+        record.set_cells(header, &mut self.cells);
+        self.others.drain(..).for_each(|(column, value)| record.set_cell(column, value));
+        Some(())
     }
+
+    #[inline(never)]
+    fn fill_nested(&mut self, json: &str, header: &Header, max_depth: usize, record: &mut Record) -> Option<()> {
+        if self.models.is_empty() {
+            self.models = self.nested.iter().map(|it| Value::from_json(it, max_depth).ok()).collect::<Option<_>>()?;
+        }
+        let (mut cells, mut others) = (self.cells.iter().enumerate(), self.others.drain(..).peekable());
+        let mut set_leaf = |value: &mut Value| match cells.next() {
+            Some((_, cell)) if !cell.is_empty() => value.set_text(&json[cell.clone()]),
+            leaf => {
+                let other = others.next_if(|(index, _)| leaf.is_some_and(|leaf| leaf.0 == *index));
+                value.set(other.map_or(Value::Null, |(_, other)| other));
+            }
+        };
+        let columns = record.set_values(header).iter_mut().zip(&self.models);
+        columns.for_each(|(value, model)| refill(value, model, &mut set_leaf));
+        Some(())
+    }
+}
+
+/// Gives `value` the shape of `model`, which an earlier record has usually left it in, and sets its leaves in order.
+fn refill(value: &mut Value, model: &Value, set_leaf: &mut impl FnMut(&mut Value)) {
+    match (&mut *value, model) {
+        (Value::Map(own), Value::Map(model)) if own.keys().eq(model.keys()) => {
+            own.values_mut().zip(model.values()).for_each(|(value, model)| refill(value, model, set_leaf));
+        }
+        (Value::List(own), Value::List(model)) if own.len() == model.len() => {
+            own.iter_mut().zip(model).for_each(|(value, model)| refill(value, model, set_leaf));
+        }
+        (_, Value::Map(_) | Value::List(_)) => {
+            *value = model.clone();
+            refill(value, model, set_leaf);
+        }
+        _ => set_leaf(value),
+    }
+}
+
+/// The leaves of valid JSON.
+fn leaves(mut json: &str) -> impl Iterator<Item = &str> {
+    let is_between = |byte: &u8| matches!(byte, b'{' | b'}' | b'[' | b']' | b',' | b':' | ..=b' ');
+    std::iter::from_fn(move || {
+        loop {
+            let rest = &json[json.as_bytes().iter().position(|byte| !is_between(byte))?..];
+            let len = match rest.as_bytes() {
+                [b'"', text @ ..] => {
+                    let mut is_escaped = false;
+                    2 + text.iter().position(|byte| {
+                        let ends = *byte == b'"' && !is_escaped;
+                        is_escaped = *byte == b'\\' && !is_escaped;
+                        ends
+                    })?
+                }
+                other => other.iter().position(is_between)?,
+            };
+            json = &rest[len..];
+            if !json.trim_ascii_start().starts_with(':') {
+                return Some(&rest[..len]);
+            }
+        }
+    })
 }
 
 /// Like `strip_prefix`, but a gap is so short that a call would cost more than the comparing.
 #[inline(always)]
 fn after<'a>(text: &'a [u8], gap: &[u8]) -> Option<&'a [u8]> {
     let (start, rest) = text.split_at_checked(gap.len())?;
+    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
     let is_same = match gap.len() {
-        8..=16 => start.first_chunk::<8>() == gap.first_chunk() && start.last_chunk::<8>() == gap.last_chunk(),
+        1..=2 => ends_match::<1>(start, gap),
+        4..=7 => ends_match::<4>(start, gap),
+        8..=16 => ends_match::<8>(start, gap),
+        17..=32 => ends_match::<16>(start, gap),
         _ => start == gap,
     };
     is_same.then_some(rest)

@@ -30,7 +30,8 @@ impl<'a> RecordParser<'a> {
     /// Fills a record that has been begun, or rejects it.
     pub(super) fn fill(&mut self, json: &'a str, record: &mut Record) {
         let has_no_mark = !record.original().starts_with('\u{feff}');
-        if !(has_no_mark && self.likeness.fill(json, &self.header, record).is_some())
+        if !(has_no_mark
+            && self.likeness.fill(json, &self.header, self.limits.max_depth.saturating_sub(1), record).is_some())
             && let Err(fault) = self.try_fill(json, record)
         {
             record.reject(fault);

@@ -32,6 +32,8 @@ enum Stored {
     Doubles(Vec<f64>),
     /// All in one piece, and where each starts and the last ends.
     Bytes(Vec<u8>, Vec<usize>),
+    /// The same, found to be text in one go.
+    Text(String, Vec<usize>),
 }
 
 /// Times carry how many nanoseconds their unit has.
@@ -111,7 +113,7 @@ impl Meaning {
 
     #[inline]
     fn bytes(self, bytes: &[u8], value: &mut Value, max_depth: usize) -> Result<()> {
-        let text = || str::from_utf8(bytes).map_err(|_| Error::invalid("not_text", "it is binary data, not text"));
+        let text = || str::from_utf8(bytes).map_err(|_| not_text());
         match self {
             Self::Plain => value.set_text(text()?),
             Self::Json => *value = Value::from_json(text()?, max_depth)?,
@@ -144,6 +146,10 @@ fn wide_decimal(number: i128, scale: usize) -> Value {
     let digits = format!("{:0width$}", number.unsigned_abs(), width = scale + 1);
     let ((whole, fraction), sign) = (digits.split_at(digits.len() - scale), if number < 0 { "-" } else { "" });
     Value::Numeral(format!("{sign}{whole}.{fraction}").trim_end_matches('.').into())
+}
+
+fn not_text() -> Error {
+    Error::invalid("not_text", "it is binary data, not text")
 }
 
 fn out_of_range() -> Error {
@@ -183,12 +189,24 @@ impl Leaf {
             }
         };
         let (defined, repeated) = levels;
-        Ok(Self { meaning: Meaning::of(column), defined, repeated, stored, next_level: 0, next_value: 0 })
+        let meaning = Meaning::of(column);
+        let stored = match (stored, meaning) {
+            (Stored::Bytes(all, ends), Meaning::Plain) => match String::from_utf8(all) {
+                Ok(text) => Stored::Text(text, ends),
+                Err(error) => Stored::Bytes(error.into_bytes(), ends),
+            },
+            (other, _) => other,
+        };
+        Ok(Self { meaning, defined, repeated, stored, next_level: 0, next_value: 0 })
     }
 
     /// About how much it holds.
     pub(super) fn bytes(&self) -> usize {
-        let text = if let Stored::Bytes(all, _) = &self.stored { all.len() } else { 0 };
+        let text = if let Stored::Bytes(_, ends) | Stored::Text(_, ends) = &self.stored {
+            ends.last().copied().unwrap_or(0)
+        } else {
+            0
+        };
         text + 8 * self.defined.len()
     }
 
@@ -221,6 +239,10 @@ impl Leaf {
                 Stored::Bytes(all, ends) => {
                     let [start, end] = ends.get(at..).and_then(<[_]>::first_chunk).ok_or_else(lacking)?;
                     return self.meaning.bytes(&all[*start..*end], value, max_depth);
+                }
+                Stored::Text(all, ends) => {
+                    let [start, end] = ends.get(at..).and_then(<[_]>::first_chunk).ok_or_else(lacking)?;
+                    return all.get(*start..*end).map(|text| value.set_text(text)).ok_or_else(not_text);
                 }
                 Stored::Booleans(all) => (*all.get(at).ok_or_else(lacking)?).into(),
                 Stored::Doubles(all) => (*all.get(at).ok_or_else(lacking)?).into(),
