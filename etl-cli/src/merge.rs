@@ -1,10 +1,11 @@
 //! `etl merge`.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use etl_contract::{Error, Failure, FailureKind, Report, Result};
+use etl_contract::{Error, Failure, FailureKind, Report, Result, Value};
+use etl_io::Limits;
 
 use crate::args::{MergeArgs, OutputArgs, RunArgs};
 use crate::paths::check_distinct;
@@ -22,16 +23,12 @@ pub(crate) fn merge(app: &App, args: MergeArgs) -> Result<Exit> {
     let paths = SinkPaths { errors: None, rejects: None, report: report.or(output.sinks.report) };
     paths.check(reading.rejects_format)?;
     check_distinct(&[reading.inputs, reading.others].concat(), &paths.all())?;
-    let mut seen = HashSet::new();
-    if let Some(twice) = args.inputs.iter().find(|path| path.canonicalize().is_ok_and(|path| !seen.insert(path))) {
-        return Err(Error::other(format!("{} is named twice, and would count twice", twice.display())));
-    }
 
     let mut sinks = Sinks::default();
     let outcome = sinks
         .create(&paths)
         .map_err(|error| Failure::new(FailureKind::Output, error))
-        .and_then(|()| args.inputs.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>())
+        .and_then(|()| read_all(&args.inputs).map_err(|error| Failure::new(FailureKind::Input, error)))
         .and_then(|parts| engine.merge(parts));
     let (report, failure) = report_and_failure(&outcome);
     summarize(report, failure, Vec::new(), true);
@@ -39,10 +36,29 @@ pub(crate) fn merge(app: &App, args: MergeArgs) -> Result<Exit> {
     Ok(Exit::of(report, failure.is_some()))
 }
 
-fn read(path: &Path) -> Result<Report, Failure> {
-    let parse = || match serde_json::from_slice::<Report>(&fs::read(path)?)? {
-        report if report.committed => Ok(report),
-        _ => Err(Error::other("expected the report of a run that has committed")),
-    };
-    parse().map_err(|error| Failure::new(FailureKind::Input, error.context(path.display().to_string())))
+/// Refuses two that claim the same output: one is a copy or a merge of the other, or has overwritten its rows.
+fn read_all(paths: &[PathBuf]) -> Result<Vec<Report>> {
+    let mut claims = HashMap::new();
+    let mut reports = Vec::new();
+    for path in paths {
+        let report = read(path).map_err(|error| {
+            error.context(format!("{}: expected the JSON report of a part that has committed", path.display()))
+        })?;
+        for output in report.produced.iter().cloned().chain([path.canonicalize()?.display().to_string()]) {
+            if let Some(first) = claims.insert(output.clone(), path) {
+                let (first, second) = (first.display(), path.display());
+                return Err(Error::other(format!(
+                    "{first} and {second} both stand for {output}; each part needs its own"
+                )));
+            }
+        }
+        reports.push(report);
+    }
+    Ok(reports)
+}
+
+fn read(path: &Path) -> Result<Report> {
+    // A sampled value may be nested as deeply as any record, and lies three levels down.
+    let report: Report = Value::from_json(&fs::read_to_string(path)?, Limits::DEEPEST + 3)?.deserialize()?;
+    if report.committed { Ok(report) } else { Err(Error::other("its run has failed")) }
 }

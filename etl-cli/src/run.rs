@@ -2,7 +2,7 @@
 
 use std::io;
 
-use etl_contract::{Failure, FailureKind, Report, Result};
+use etl_contract::{Error, Failure, FailureKind, Report, Result};
 use etl_default::Discard;
 use etl_engine::Run;
 
@@ -25,6 +25,9 @@ pub(crate) fn run(app: &App, args: &RunArgs, flags: &OutputArgs, is_check: bool)
     let beside = output.sinks.all();
     output.sinks.check(reading.rejects_format)?;
     check_distinct(&[&reading.inputs[..], &reading.others].concat(), &[&output.paths[..], &beside].concat())?;
+    if flags.part && output.sinks.has_page() {
+        return Err(Error::other("the report of a part must be .json, for `etl merge` to read"));
+    }
     if flags.dry_run {
         return Ok(Exit::Clean);
     }

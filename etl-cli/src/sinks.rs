@@ -12,6 +12,8 @@ use crate::format::Format;
 use crate::place::is_standard;
 use crate::terminal::{print_error, without_passwords};
 
+const PAGE: &[&str] = &["html", "htm"];
+
 /// Where they go.
 pub(crate) struct SinkPaths {
     pub(crate) errors: Option<PathBuf>,
@@ -46,6 +48,10 @@ impl SinkPaths {
             return Err(Error::other(format!("{}: {reason}", path.display())));
         }
         Ok(())
+    }
+
+    pub(crate) fn has_page(&self) -> bool {
+        self.report.as_deref().is_some_and(|path| has_extension(path, PAGE))
     }
 
     /// Every path that is written, or removed.
@@ -93,8 +99,7 @@ impl Sinks {
         let explain = |error| Error::from(error).context(format!("cannot write {}", name(path)));
         let stream: Box<dyn Write> =
             if is_standard(path) { Box::new(io::stdout()) } else { Box::new(File::create(path).map_err(explain)?) };
-        (self.report, self.page) =
-            (Some((name(path), stream)), has_extension(path, &["html", "htm"]).then(HtmlReport::new));
+        (self.report, self.page) = (Some((name(path), stream)), has_extension(path, PAGE).then(HtmlReport::new));
         Ok(())
     }
 

@@ -22,8 +22,20 @@ pub(crate) fn summarize(report: &Report, failure: Option<&Failure>, listed: Vec<
         lines.push((Tone::Doubtful, format!("and {}, which --report lists", count(more, "more warning"))));
     }
     let doubts = report.warning_counts.len().min(if report.error_count > 0 { 2 } else { CAUSES_SHOWN });
-    lines.extend(causes(&report.warning_counts, count(report.warning_count, "warning"), doubts, Tone::Doubtful));
-    lines.extend(causes(&report.error_counts, count(report.error_count, "error"), CAUSES_SHOWN - doubts, Tone::Bad));
+    lines.extend(causes(
+        &report.warning_counts,
+        count(report.warning_count, "warning"),
+        doubts,
+        Tone::Doubtful,
+        report.sources,
+    ));
+    lines.extend(causes(
+        &report.error_counts,
+        count(report.error_count, "error"),
+        CAUSES_SHOWN - doubts,
+        Tone::Bad,
+        report.sources,
+    ));
     lines.extend(listed.into_iter().map(|line| (Tone::Plain, line)));
     if report.processed > 0 || failure.is_none() {
         let (Report { valid, invalid, skipped, refused, .. }, records) = (report, count(report.processed, "record"));
@@ -49,7 +61,7 @@ pub(crate) fn summarize(report: &Report, failure: Option<&Failure>, listed: Vec<
 }
 
 /// The most frequent, with those of one column together.
-fn causes(counts: &[ErrorCount], total: String, most: usize, tone: Tone) -> Lines {
+fn causes(counts: &[ErrorCount], total: String, most: usize, tone: Tone, inputs: u64) -> Lines {
     let mut shown = Vec::from_iter(counts);
     shown.sort_by_key(|cause| Reverse(cause.count));
     shown.truncate(most);
@@ -58,7 +70,7 @@ fn causes(counts: &[ErrorCount], total: String, most: usize, tone: Tone) -> Line
 
     let sources = || counts.iter().flat_map(|cause| &cause.examples).map(|example| &example.position.source);
     let Some(first) = sources().next() else { return Vec::new() };
-    let only = first.as_ref().filter(|_| sources().all(|source| source == first));
+    let only = first.as_ref().filter(|_| inputs <= 1 && sources().all(|source| source == first));
     let mut lines = vec![(tone, only.map_or(format!("{total}:"), |source| format!("{total} in {source}:")))];
     let width = by_count.first().map_or(0, |most| most.count.to_string().len());
     for cause in shown {

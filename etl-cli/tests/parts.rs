@@ -31,6 +31,23 @@ fn merged_reports_equal_that_of_one_run() {
 }
 
 #[test]
+fn a_sample_keeps_its_values_and_has_no_gap() {
+    let deep = format!("{}{}", "[".repeat(127), "]".repeat(127));
+    let lines = ["-0.10", "-123456789012345678901234567890.10", "-1e400", "\"x\"", &deep, "-1"];
+    let lines = lines.map(|value| format!("{{\"n\":{value}}}\n")).concat() + "{\"n\":1}";
+    let folder = Folder::with(&[("p.toml", FIELDS), ("a.jsonl", &lines), ("b.jsonl", &lines)]);
+    for name in ["a", "b"] {
+        folder.run(&format!("p.toml {name}.jsonl -o {name}.csv --report {name}.json --sample-errors 5 --part"));
+    }
+    let (code, _, summary) = folder.etl("merge p.toml a.json b.json --report merged.json");
+    assert!(code == 1 && summary.starts_with("12 errors:"), "{summary}");
+    let sample = |name| {
+        folder.read(name).split("sample_errors").nth(1).unwrap().split("warning_count").next().unwrap().to_owned()
+    };
+    assert_eq!(sample("merged.json"), sample("a.json"));
+}
+
+#[test]
 fn the_budget_is_judged_on_the_whole() {
     let folder = parts(&format!("output.max_rejected = '25%'\n{FIELDS}"), "n\n1\n2\n3\n", "n\nx\n");
     assert_eq!(folder.etl("merge p.toml a.json").0, 0);
@@ -54,10 +71,12 @@ fn parts_that_read_a_field_in_two_ways_fail_as_one_run_does() {
 fn a_report_that_is_failed_missing_or_named_twice_is_refused() {
     let folder = parts(FIELDS, "n\n1\n", "n\n2\n");
     assert_eq!(folder.run("p.toml none.csv -o c.csv --report c.json --part").0, 3);
+    assert_eq!(folder.run("p.toml a.csv -o b.jsonl --report again.json --part").0, 0);
     for (reports, exit, message) in [
-        ("a.json c.json", 3, "c.json: expected the report of a run that has committed"),
+        ("a.json c.json", 3, "c.json: expected the JSON report of a part that has committed: its run has failed"),
         ("a.json d.json", 3, "d.json: "),
-        ("a.json ./a.json", 2, "./a.json is named twice"),
+        ("a.json ./a.json", 3, "a.json and ./a.json both stand for a.jsonl"),
+        ("b.json again.json", 3, "both stand for b.jsonl"),
         ("a.json b.json --report b.json", 2, "b.json is both read and written"),
     ] {
         let (code, _, summary) = folder.etl(&format!("merge p.toml {reports}"));

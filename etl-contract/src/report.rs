@@ -14,6 +14,8 @@ use crate::{Error, Position, ReportedError};
 pub struct Report {
     /// Whether the writer committed.
     pub committed: bool,
+    /// Sources begun, such as files.
+    pub sources: u64,
     /// Records read.
     pub processed: u64,
     /// Records that reached the writer with no error.

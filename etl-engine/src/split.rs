@@ -47,6 +47,7 @@ impl Engine {
     /// Fails as that run would have: if too much was rejected, a part did not commit, or two read
     /// a field in different ways. The parts' output is then not to be published.
     pub fn merge(&self, reports: impl IntoIterator<Item = Report>) -> Result<Report, Failure> {
+        self.for_part()?;
         let mut whole = Report::default();
         match self.merge_into(&mut whole, reports) {
             Ok(()) => {
@@ -68,7 +69,12 @@ impl Engine {
                 let error = Error::invalid("failed_part", format!("report {number} is of a run that did not commit"));
                 return Err(Failure::new(FailureKind::Input, error));
             }
+            // After a part whose sample has left errors out, those of later parts would not be the first.
+            let is_gapless = whole.sample_errors.len() as u64 == whole.error_count;
+            let room = if is_gapless { self.parts.sample_errors - whole.sample_errors.len() } else { 0 };
+            whole.sample_errors.extend(part.sample_errors.into_iter().take(room));
             for (total, amount) in [
+                (&mut whole.sources, part.sources),
                 (&mut whole.processed, part.processed),
                 (&mut whole.valid, part.valid),
                 (&mut whole.invalid, part.invalid),
@@ -81,8 +87,6 @@ impl Engine {
             ] {
                 *total = total.saturating_add(amount);
             }
-            let room = self.parts.sample_errors - whole.sample_errors.len();
-            whole.sample_errors.extend(part.sample_errors.into_iter().take(room));
             part.error_counts.into_iter().for_each(|cause| errors.merge(cause, &mut whole.error_counts));
             part.warning_counts.into_iter().for_each(|cause| warnings.merge(cause, &mut whole.warning_counts));
             part.warnings.into_iter().for_each(|warning| warn(whole, warning));

@@ -31,6 +31,7 @@ impl<'a> Tally<'a> {
 
     pub(crate) fn begin_source(&mut self, mut source: Source) -> Result<(), Failure> {
         self.end_source()?;
+        self.report.sources += 1;
         (self.coverage, self.headings_end) = (Coverage::by_rows(&source, &self.setup), self.report.processed);
         source.warnings.drain(..).for_each(|warning| warn(&mut self.report, warning));
         self.sinks.begin(source)

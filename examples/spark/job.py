@@ -29,18 +29,20 @@ def balance(files: list[Path], tasks: int) -> list[list[Path]]:
     return list(groups.values())
 
 
-def command(args: argparse.Namespace, files: list[Path]) -> list[str | Path]:
-    """The command of one part. It writes into its working folder."""
+def command(args: argparse.Namespace, files: list[Path], part: str) -> list[str | Path]:
+    """The command of one part. It writes into the folder `part` within its working folder."""
     rejects = next((suffix for suffix in files[0].suffixes[::-1] if suffix.lower() in KEPT_IN_REJECTS), ".csv")
-    outputs = ["--output", f"rows.{args.format}", "--errors", "errors.jsonl", "--rejects", f"rejects{rejects}"]
-    return [args.etl, "run", args.pipeline, *files, *outputs, "--report", "report.json", "--part", "--threads", "1"]
+    suffixes = {"errors": ".jsonl", "rejects": rejects, "report": ".json"}
+    outputs = [f"--{name}={part}/{name}{suffix}" for name, suffix in suffixes.items()]
+    outputs.append(f"--output={part}/rows.{args.format}")
+    return [args.etl, "run", args.pipeline, *files, *outputs, "--part", "--threads=1"]
 
 
 def run_part(words: list[str | Path], attempts: Path, part: Path) -> None:
     """Each attempt has a folder of its own, and only the first to finish becomes the part."""
     attempt = Path(tempfile.mkdtemp(dir=attempts), part.name)
     attempt.mkdir()
-    done = subprocess.run(words, cwd=attempt, stderr=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run(words, cwd=attempt.parent, stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode not in COMMITTED:
         raise RuntimeError(f"etl exited with {done.returncode}:\n{done.stderr}")
     try:
@@ -50,17 +52,19 @@ def run_part(words: list[str | Path], attempts: Path, part: Path) -> None:
             raise
 
 
-def run(args: argparse.Namespace, spark: SparkContext, work: Path) -> int:
+def run(args: argparse.Namespace, work: Path) -> int:
     """Gives the exit code. `work` is on the output's file system, so that a rename can publish it."""
     attempts, staged = work / "attempts", work / "output"
     attempts.mkdir()
     staged.mkdir()
-    groups = balance(args.inputs, args.tasks or 3 * spark.defaultParallelism)
-    tasks = [(command(args, files), staged / f"part-{index:05}") for index, files in enumerate(groups)]
-    spark.parallelize(tasks, len(tasks)).foreach(lambda task: run_part(task[0], attempts, task[1]))
+    with SparkContext(appName=f"etl {args.pipeline.name}") as spark:
+        groups = balance(args.inputs, args.tasks or 3 * spark.defaultParallelism)
+        parts = [staged / f"part-{index:05}" for index in range(len(groups))]
+        tasks = [(command(args, files, part.name), part) for files, part in zip(groups, parts, strict=True)]
+        spark.parallelize(tasks, len(tasks)).foreach(lambda task: run_part(task[0], attempts, task[1]))
     shutil.rmtree(attempts, ignore_errors=True)
 
-    reports = [part / "report.json" for _, part in tasks]
+    reports = [part / "report.json" for part in parts]
     merge = [args.etl, "merge", args.pipeline, *reports, "--report", staged / "report.json"]
     code = subprocess.run(merge, check=False).returncode
     if code not in COMMITTED:
@@ -93,15 +97,18 @@ def main() -> int:
         parser.error(f"{args.output} must be a new name in a folder that exists")
     if missing := [str(file) for file in args.inputs if not file.is_file()]:
         parser.error(f"there is no file {missing[0]}")
-    if refused := subprocess.run([*command(args, args.inputs[:1]), "--dry-run"], check=False).returncode:
+    if len({file.resolve() for file in args.inputs}) < len(args.inputs):
+        parser.error("a file is named twice, and its rows would load twice")
+    if args.tasks is not None and args.tasks < 1:
+        parser.error("--tasks must be at least 1")
+    if refused := subprocess.run([*command(args, args.inputs[:1], "part"), "--dry-run"], check=False).returncode:
         return refused
 
     work = Path(tempfile.mkdtemp(prefix=f"{args.output.name}.unpublished-", dir=args.output.parent))
     # Whoever may use the folder around it may use this one, as the executors can be other users.
     work.chmod(args.output.parent.stat().st_mode)
     try:
-        with SparkContext(appName=f"etl {args.pipeline.name}") as spark:
-            return run(args, spark, work)
+        return run(args, work)
     except Exception as error:  # noqa: BLE001 - an uncaught one would exit with 1, which means published.
         print(f"{error}\nNothing was published.", file=sys.stderr)
         shutil.rmtree(work, ignore_errors=True)

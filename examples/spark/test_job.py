@@ -52,7 +52,7 @@ def test_the_parts_equal_one_run_though_a_task_fails_once(tmp_path, inputs):
     flaky = tmp_path / "flaky"
     flaky.write_text(f"""#!/bin/sh
 "{ETL}" "$@"; code=$?
-case "$*" in *in-07*) if mkdir "{tmp_path}/failed"; then echo spoilt >> rows.csv; exit 137; fi; esac
+case "$*" in *in-07*) if mkdir "{tmp_path}/failed"; then echo spoilt | tee -a part-*/rows.csv; exit 137; fi; esac
 exit $code
 """)
     flaky.chmod(0o755)
@@ -66,7 +66,7 @@ exit $code
     for name, headers in [("rows.csv", 1), ("errors.jsonl", 0), ("rejects.csv", 1)]:
         assert lines(out.glob(f"part-*/{name}"), headers) == lines([tmp_path / name], headers) != []
     merged, whole = (json.loads((folder / "report.json").read_text()) for folder in (out, tmp_path))
-    assert len(merged.pop("produced")) > 2
+    assert [out / name for name in merged["produced"]] == sorted(out.glob("part-*/rows.csv"))
     assert merged | {"produced": ["rows.csv"]} == whole
     assert not list(tmp_path.glob("out.*"))
 
@@ -88,7 +88,7 @@ def test_unique_is_refused_before_any_task(tmp_path, inputs):
 
 def test_a_duplicate_task_changes_nothing(tmp_path):
     for word in ("first", "second"):
-        job.run_part(["sh", "-c", f"echo {word} > rows.csv"], tmp_path, tmp_path / "part")
+        job.run_part(["sh", "-c", f"echo {word} > part/rows.csv"], tmp_path, tmp_path / "part")
     assert lines((tmp_path / "part").iterdir()) == ["first"]
 
 
