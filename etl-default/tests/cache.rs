@@ -67,3 +67,20 @@ fn the_memory_store_conforms_and_is_bounded() {
     let values: [Value; 2000] = std::array::from_fn(|index| (index % 1000).to_string().into());
     assert!(run(&cached, values).1.counters["cache_misses"] > 1500);
 }
+
+#[test]
+fn a_cached_step_expires_by_the_clock_of_the_registry() {
+    let (slow, clock) = (FakeTransformer::new(), FakeClock::new());
+    let options = Value::from_json(r#"{"cache_key": "k", "ttl": "1m", "transformers": ["slow"]}"#, 2).unwrap();
+    let engine = Engine::builder().field(Field::text("v").step_with("cached", options)).registry(|registry| {
+        registry.add_step("slow", slow.clone());
+        registry.set_clock(clock.clone());
+    });
+    let engine = engine.build().unwrap();
+    let calls = [0, 59, 2].map(|seconds| {
+        clock.advance(Duration::from_secs(seconds));
+        engine.run(vec![row! { "v" => "a" }], Collect::new()).unwrap();
+        slow.calls().len()
+    });
+    assert_eq!(calls, [1, 1, 2]);
+}

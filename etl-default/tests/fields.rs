@@ -223,3 +223,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_parser_that_supports_a_field_comes_before_ours_and_keeps_the_checks() {
+    let mut registry = Registry::default();
+    registry.add_parser(|value: &mut Value, _: &mut etl_contract::Context| {
+        *value = i64::from_str_radix(value.text()?, 16)?.into();
+        Ok(())
+    });
+    let mut transform = registry.prepare(&Field::integer("n").max(20)).unwrap();
+    assert_eq!(transform.apply_to(" 10 ").unwrap(), 16);
+    assert!(transform.apply_to("15").is_err());
+}

@@ -92,18 +92,14 @@ impl<'a, W: Writer> Delivery<'a, W> {
         let (mut must_wait, mut has_flushed, mut outcome) = (!self.unsettled.is_empty(), false, Ok(()));
         for item in job.items.iter_mut().filter(|item| item.goes_to_writer()) {
             if !is_encoded && outcome.is_ok() {
-                item.output.id = RowId(self.next_id);
-                self.next_id += 1;
-                item.answer = self.writer.write(&item.output).map_err(fails(FailureKind::Output))?;
-                self.rows_since_flush += u64::from(matches!(item.answer, Answer::Kept | Answer::Pending));
+                self.write(item)?;
             }
             must_wait |= matches!(item.answer, Answer::Pending) && outcome.is_ok();
             item.is_waiting = must_wait;
             if !must_wait {
                 outcome = self.accept_unless_failed(outcome, item, conductor);
             }
-            if outcome.is_ok() && self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get())
-            {
+            if outcome.is_ok() && self.is_flush_due() {
                 // If rows are waiting, listeners hear of the flush below, after they have heard of those.
                 has_flushed = must_wait;
                 if must_wait { self.flush_writer() } else { self.flush(conductor) }?;
@@ -111,10 +107,7 @@ impl<'a, W: Writer> Delivery<'a, W> {
         }
         let wants_flush = job.wants_flush;
         if must_wait {
-            job.plain_before = std::mem::take(&mut self.plain);
-            job.source = self.setup.keeps_records.then(|| self.tally.sinks.source.clone());
-            self.unsettled.push_back(std::mem::take(job));
-            self.settle(conductor)?;
+            self.hold(std::mem::take(job), conductor)?;
         } else {
             self.tally.add_record(job)?;
         }
@@ -128,6 +121,27 @@ impl<'a, W: Writer> Delivery<'a, W> {
         } else {
             self.bound_waiting(conductor)
         }
+    }
+
+    #[inline]
+    fn write(&mut self, item: &mut Item) -> Result<(), Failure> {
+        item.output.id = RowId(self.next_id);
+        self.next_id += 1;
+        item.answer = self.writer.write(&item.output).map_err(fails(FailureKind::Output))?;
+        self.rows_since_flush += u64::from(matches!(item.answer, Answer::Kept | Answer::Pending));
+        Ok(())
+    }
+
+    fn is_flush_due(&self) -> bool {
+        self.setup.parts.flush_every.is_some_and(|every| self.rows_since_flush >= every.get())
+    }
+
+    /// Keeps a job until the writer has answered for it and for all before it.
+    fn hold(&mut self, mut job: Job, conductor: &mut Conductor) -> Result<(), Failure> {
+        job.plain_before = std::mem::take(&mut self.plain);
+        job.source = self.setup.keeps_records.then(|| self.tally.sinks.source.clone());
+        self.unsettled.push_back(job);
+        self.settle(conductor)
     }
 
     /// Keeps the number of waiting records bounded. Not to be called in the middle of an encoded batch.

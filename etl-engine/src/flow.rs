@@ -1,13 +1,15 @@
-//! The run loop.
+//! The run loop, which decides what the calling thread does next.
+
+mod batches;
+mod ending;
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use etl_contract::{Dataset, Error, Event, Failure, FailureKind, Position, Report, Writer};
+use etl_contract::{Dataset, Error, Event, Failure, FailureKind, Report, Writer};
 
-use crate::batch::Batch;
 use crate::conductor::Conductor;
 use crate::delivery::Delivery;
 use crate::intake::Intake;
@@ -15,7 +17,6 @@ use crate::pool::{Pool, Ticket};
 use crate::run::Watch;
 use crate::setup::Setup;
 use crate::tally::Tally;
-use crate::worker::Leg;
 use crate::{Cancel, Run, caught, contained, fails};
 
 /// How long the loop waits for input before it looks at its cancel handle again. Also how long a
@@ -196,142 +197,5 @@ impl<'a, W: Writer> Flow<'a, W> {
         self.intake.is_open &= !self.conductor.state.stop;
         let due = flush_due.into_iter().chain(self.conductor.next_due()).min();
         Ok(due.map_or(wait, |due| due.saturating_duration_since(Instant::now()).min(wait)))
-    }
-
-    /// Sends the next batch on its first leg, and says whether there was one.
-    fn read(&mut self, wait: Duration) -> bool {
-        let mut batch = self.pool.next_batch();
-        if !self.intake.fill(&mut batch, wait) {
-            self.pool.reuse(batch);
-            return false;
-        }
-        let route = &self.setup.route;
-        if batch.is_bulk && !route.has_second_leg() && !route.writes_in_order {
-            batch.encoder = self.delivery.writer.encoder();
-        }
-        let queue = if route.has_second_leg() { &mut self.to_order } else { &mut self.to_write };
-        queue.push_back(self.pool.submit(batch, Leg::First));
-        true
-    }
-
-    /// Takes a batch through the ordered span, and sends it on its second leg.
-    fn order(&mut self, mut batch: Box<Batch>) {
-        self.begin_ordered(&batch);
-        let mut wants_flush = false;
-        for index in 0..batch.len {
-            let job = &mut batch.jobs[index];
-            match self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local) {
-                Ok(true) => wants_flush |= job.wants_flush,
-                stopped => {
-                    (batch.len, batch.failure) = (index, stopped.err());
-                    break;
-                }
-            }
-        }
-        if self.conductor.state.stop {
-            batch.failure.take_if(|failure| failure.kind != FailureKind::Listener);
-        }
-        if self.conductor.state.stop || batch.failure.is_some() {
-            self.intake.is_open = false;
-            self.to_order.clear();
-        }
-        // A flush must fall between two rows, so such a batch is written row by row.
-        if batch.is_bulk && !wants_flush {
-            batch.encoder = self.delivery.writer.encoder();
-        }
-        let route = &self.setup.route;
-        let is_done = batch.encoder.is_none() && route.ordered.end == route.tasks.len();
-        self.to_write.push_back(if is_done { Ticket::Done(batch) } else { self.pool.submit(batch, Leg::Second) });
-    }
-
-    fn begin_ordered(&mut self, batch: &Batch) {
-        self.pool.local.enter_source(batch.source_number);
-        batch.new_source.iter().for_each(|source| self.conductor.begin(source));
-    }
-
-    fn write(&mut self, mut batch: Box<Batch>) -> Result<(), Failure> {
-        let in_order = self.setup.route.writes_in_order;
-        if in_order && self.conductor.state.stop {
-            return Ok(());
-        } else if in_order {
-            self.begin_ordered(&batch);
-        }
-        batch.new_source.take().map_or(Ok(()), |source| self.delivery.tally.begin_source(source))?;
-        let encoder = batch.encoder.take();
-        let is_encoded = encoder.is_some();
-        // An encoder whose batch has failed may be unfinished, and its rows would be aborted anyway.
-        encoder.filter(|_| batch.failure.is_none()).map_or(Ok(()), |encoder| self.delivery.write_encoded(encoder))?;
-        let Batch { jobs, len, receipts, receipts_source, .. } = &mut *batch;
-        let mut receipts = receipts.drain(..).peekable();
-        for index in 0..=*len {
-            while let Some(receipt) = receipts.next_if(|receipt| receipt.jobs_before == index) {
-                self.delivery.redeem(receipt, receipts_source, &mut self.conductor)?;
-            }
-            let Some(job) = jobs[..*len].get_mut(index) else { break };
-            if in_order {
-                self.conductor.run_timers(&self.delivery.tally.report)?;
-                if !self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local)? {
-                    break;
-                }
-            }
-            self.delivery.deliver(job, is_encoded, &mut self.conductor)?;
-        }
-        drop(receipts);
-        self.delivery.add_plain(batch.plain);
-        if let Some(failure) = batch.failure.take().filter(|_| !(in_order && self.conductor.state.stop)) {
-            return Err(failure);
-        }
-        self.pool.reuse(batch);
-        (self.watch)(&self.delivery.tally.report);
-        self.delivery.bound_waiting(&mut self.conductor)
-    }
-
-    /// From the end of input to the commit.
-    fn finish(&mut self) -> Result<(), Failure> {
-        // How far a stopped run had read ahead depends on the threads, so its reader has no last word.
-        if !self.conductor.state.stop {
-            self.delivery.tally.add_notes(&mut self.intake.notes, &Position::default())?;
-        }
-        self.conductor.drain_ticks()?;
-        let end = self.setup.route.tasks.len();
-        for at in 0..end {
-            self.conductor.state.stop = false;
-            for mut job in self.conductor.finish(at)? {
-                if !self.conductor.conduct(at + 1..end, &mut job, &mut self.pool.local)? {
-                    break;
-                }
-                self.delivery.deliver(&mut job, false, &mut self.conductor)?;
-            }
-        }
-        self.delivery.flush_last(&mut self.conductor)?;
-        self.conductor.drain_ticks()?;
-        self.delivery.tally.end_source()?;
-        self.delivery.tally.judge(self.is_pulled, self.delivery.writer.needs_every_record())?;
-        self.delivery.tally.sinks.finish()?;
-        self.delivery.writer.prepare().map_err(fails(FailureKind::Output))?;
-        self.cancel.begin_commit();
-        self.check_abort()?;
-        self.delivery.commit()?;
-        self.end()
-    }
-
-    fn end(&mut self) -> Result<(), Failure> {
-        if std::mem::replace(&mut self.is_done, true) {
-            return Ok(());
-        }
-        self.conductor.tell(Event::End, None, &self.delivery.tally.report)?;
-        self.conductor.drain_ticks()
-    }
-
-    /// Cleans up after a failure. Whatever else fails now, the first cause is the one to tell.
-    fn fail(&mut self, mut failure: Failure) -> Failure {
-        let _ = caught(|| self.delivery.abort(failure.kind));
-        let _ = caught(|| self.delivery.tally.sinks.finish());
-        let _ = self.end();
-        if self.report().committed {
-            failure.error = failure.error.context("the rows were committed, but then");
-        }
-        *failure.report = self.report().clone();
-        failure
     }
 }
