@@ -26,7 +26,7 @@ from compare import scratch_folder, timed
 WORDS = ["order", "Lieferung", "café", "and", "the", "parcel", "größer", "was", "left", "at", "door", "2nd", "floor,"]
 MIXED = {"id": "integer", "name": "text", "city": "text", "qty": "integer", "price": "decimal", "rate": "float",
          "day": "date"}
-IN_POLARS = {"integer": pl.Int64, "float": pl.Float64, "decimal": pl.Decimal(18, 2), "date": pl.Date}
+IN_POLARS: dict[str, Any] = {"integer": pl.Int64, "float": pl.Float64, "decimal": pl.Decimal(18, 2), "date": pl.Date}
 IN_DUCKDB = {"integer": "BIGINT", "float": "DOUBLE", "decimal": "DECIMAL(18, 2)", "date": "DATE", "text": "VARCHAR"}
 
 

@@ -7,8 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import job
 import pytest
+
+import job
 
 ETL = os.environ["ETL"]
 FIELDS = """

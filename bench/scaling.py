@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Measure how the `orders` job scales: with threads, with size, and under a reader of its output that stalls.
+
+    scaling.py ETL [--rows N] [--runs N]
+
+Needs Linux, and room in memory for ten times the input and its output.
+"""
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from compare import HERE, orders, scratch_folder, timed
+
+
+def repeated(source: Path, times: int, target: Path) -> Path:
+    with source.open("rb") as text, target.open("wb") as out:
+        out.write(text.readline())
+        start = text.tell()
+        for _ in range(times):
+            text.seek(start)
+            shutil.copyfileobj(text, out)
+    return target
+
+
+def serial_share(command: list) -> float:
+    """With so many workers the calling thread takes next to no batches, so its time is the serial work."""
+    process = subprocess.Popen([*command, "--threads", "32"], stderr=subprocess.DEVNULL)
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    own, whole = (
+        sum(map(int, Path(f"/proc/{process.pid}/{file}").read_text().rsplit(")")[-1].split()[11:13]))
+        for file in [f"task/{process.pid}/stat", "stat"]
+    )
+    process.wait()
+    return own / whole
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("etl", type=Path)
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--runs", type=int, default=5)
+    args = parser.parse_args()
+
+    source, _ = orders(args.rows, 1, "csv")
+    run = [args.etl.resolve(), "run", HERE / "orders.toml"]
+    with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:
+        work = Path(folder)
+
+        def job(source: Path, extension: str = "csv") -> list:
+            for old in work.glob("out.*"):
+                old.unlink()
+            return [*run, source, "--output", work / f"out.{extension}", "--errors", work / "out.errors.jsonl"]
+
+        pairs = [[timed([*job(source), "--threads", n], work, 1)[0] for n in "12"] for _ in range(args.runs)]
+        one, two = map(statistics.median, zip(*pairs, strict=True))
+        print(f"one thread {one:.2f} s, two {two:.2f} s: {one / two:.2f}x")
+        print(f"serial share: {statistics.median(serial_share(job(source)) for _ in range(args.runs)):.0%}")
+
+        half_bad = work / "half-bad.csv"
+        subprocess.run([sys.executable, HERE / "make_orders.py", half_bad, str(args.rows // 10), "--bad-share=0.5"], check=True)
+        for name, piece, pieces, extension in [("CSV", source, 1, "csv"), ("Parquet", source, 1, "parquet"),
+                                               ("CSV, half bad", half_bad, 10, "csv")]:
+            sizes = [timed(job(repeated(piece, pieces * times, work / "in.csv"), extension), work, 1) for times in (1, 10)]
+            print(f"| {name} |", *(f"{seconds:.2f} s, {memory:.0f} MiB |" for seconds, memory, _ in sizes), flush=True)
+
+        stalled = ["sh", "-c", '"$@" | (sleep 3; cat >/dev/null)', "sh", *run, source]
+        print(f"with a reader that stalls: {timed(stalled, work, 0)[1]:.0f} MiB")
+
+        small, seconds = orders(100, 1, "csv")[0], []
+        for _ in range(50):
+            start = time.perf_counter()
+            subprocess.run([*run, small], capture_output=True, check=False)
+            seconds.append(time.perf_counter() - start)
+        print(f"100 rows: {statistics.median(seconds) * 1000:.1f} ms")
+
+
+if __name__ == "__main__":
+    main()
