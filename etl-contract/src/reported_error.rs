@@ -3,7 +3,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, KnownError, Map, Position, Value};
+use crate::value::write_json_string;
+use crate::{ErrorKind, KnownError, Map, Position, Result, Value};
 
 /// How many characters of a value a message shows.
 const LONGEST: usize = 60;
@@ -95,6 +96,40 @@ impl ReportedError {
         };
         Self { position, field, column, value, code, message, reason, kind, stage, params, application_code }
     }
+
+    /// Appends what serde_json would. Its texts are most of it, and we write those several times faster.
+    pub fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
+        let Self { position, field, column, value, code, message, reason, kind, stage, params, application_code } =
+            self;
+        let text = |out: &mut Vec<u8>, key: &str, text: Option<&str>| {
+            out.extend_from_slice(key.as_bytes());
+            match text {
+                Some(text) => write_json_string(text, out),
+                None => out.extend_from_slice(b"null"),
+            }
+        };
+        serde_json::to_writer(&mut *out, position)?;
+        out.pop();
+        text(out, r#","field":"#, field.as_deref());
+        text(out, r#","column":"#, column.as_deref());
+        write_member(out, r#","value":"#, value)?;
+        text(out, r#","code":"#, Some(code));
+        text(out, r#","message":"#, Some(message));
+        text(out, r#","reason":"#, Some(reason));
+        write_member(out, r#","kind":"#, kind)?;
+        write_member(out, r#","stage":"#, stage)?;
+        if !params.is_empty() {
+            write_member(out, r#","params":"#, params)?;
+        }
+        application_code.iter().for_each(|own| text(out, r#","application_code":"#, Some(own)));
+        out.push(b'}');
+        Ok(())
+    }
+}
+
+fn write_member(out: &mut Vec<u8>, key: &str, value: &impl Serialize) -> serde_json::Result<()> {
+    out.extend_from_slice(key.as_bytes());
+    serde_json::to_writer(out, value)
 }
 
 impl fmt::Display for ReportedError {

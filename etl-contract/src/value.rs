@@ -7,6 +7,8 @@ use std::cmp::Ordering;
 
 use rust_decimal::prelude::ToPrimitive;
 
+pub(crate) use json::write_json_string;
+
 use crate::{Date, DateTime, Decimal, Error, Result, Time, Timestamp};
 
 /// A string that keeps up to 24 bytes inline.

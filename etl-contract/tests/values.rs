@@ -127,3 +127,20 @@ fn numbers_and_strings_are_spelt_as_the_standard_library_and_serde_json_do() {
         }
     }
 }
+
+#[test]
+fn an_error_writes_the_json_that_serde_does() {
+    use etl_contract::{KnownError, ReportedError, Site};
+
+    let plain = ReportedError::new(KnownError::invalid("code", "a reason"), Site::default());
+    let known =
+        KnownError::technical("code", "\"a\" \\ \u{1}\n\"\"").with_param("min", 1.5).with_application_code("E1");
+    let mut site = Site::default();
+    (site.field, site.column, site.value) = (Some("é".into()), Some("a \"long\" name".into()), vec![1, 2].into());
+    (site.position.source, site.position.last_line) = (Some("in.csv".into()), Some(3));
+    for error in [plain, ReportedError::new(known, site)] {
+        let mut ours = Vec::new();
+        error.write_json(&mut ours).unwrap();
+        assert_eq!(String::from_utf8(ours).unwrap(), serde_json::to_string(&error).unwrap());
+    }
+}

@@ -12,6 +12,7 @@ use crate::worker::{Leg, Worker};
 const MAX_THREADS: usize = 256;
 /// The calling thread does this many batches alone, so that a small input starts no threads.
 const BATCHES_ALONE: usize = 1;
+const HEAVY_JOBS: usize = 1024;
 
 type Order = (Box<Batch>, Leg, Sender<Box<Batch>>);
 
@@ -50,6 +51,8 @@ pub(crate) struct Pool {
     /// The calling thread's own.
     pub(crate) local: Worker,
     bulk_batches: usize,
+    /// Whether the last large batch came back with so many records that fewer should be under way.
+    is_heavy: bool,
     threads: Vec<(Sender<Order>, JoinHandle<()>)>,
     #[expect(clippy::vec_box, reason = "batches travel in their boxes")]
     spare: Vec<Box<Batch>>,
@@ -57,7 +60,14 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) fn new(setup: Arc<Setup>) -> Result<Self, Failure> {
-        Ok(Self { local: Worker::new(setup.clone())?, setup, bulk_batches: 0, threads: Vec::new(), spare: Vec::new() })
+        Ok(Self {
+            local: Worker::new(setup.clone())?,
+            setup,
+            bulk_batches: 0,
+            is_heavy: false,
+            threads: Vec::new(),
+            spare: Vec::new(),
+        })
     }
 
     /// How many batches may be under way on one leg.
@@ -67,7 +77,11 @@ impl Pool {
 
     /// How many batches keep a worker busy while the calling thread does one of its own.
     fn backlog(&self) -> usize {
-        if self.setup.keeps_rows { 4 } else { 2 }
+        match (self.setup.keeps_rows, self.is_heavy) {
+            (true, _) => 4,
+            (false, false) => 2,
+            (false, true) => 1,
+        }
     }
 
     /// An empty batch for the least busy worker. If all have enough to do, it is for the calling thread.
@@ -81,6 +95,9 @@ impl Pool {
     }
 
     pub(crate) fn reuse(&mut self, mut batch: Box<Batch>) {
+        if batch.is_bulk {
+            self.is_heavy = batch.len > HEAVY_JOBS;
+        }
         (batch.len, batch.plain) = (0, 0);
         batch.records.clear();
         self.spare.push(batch);

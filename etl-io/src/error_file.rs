@@ -14,6 +14,7 @@ pub struct ErrorFile {
     name: String,
     out: BufWriter<Box<dyn Write + Send>>,
     is_csv: bool,
+    line: Vec<u8>,
 }
 
 impl ErrorFile {
@@ -29,7 +30,12 @@ impl ErrorFile {
 
     /// Writes JSON Lines to any stream, which errors call `name`.
     pub fn stream(name: &str, stream: impl Write + Send + 'static) -> Self {
-        Self { name: name.into(), out: BufWriter::with_capacity(64 * 1024, Box::new(stream)), is_csv: false }
+        Self {
+            name: name.into(),
+            out: BufWriter::with_capacity(64 * 1024, Box::new(stream)),
+            is_csv: false,
+            line: Vec::new(),
+        }
     }
 
     fn write_csv(&mut self, error: &ReportedError) -> io::Result<()> {
@@ -54,7 +60,11 @@ impl ErrorSink for ErrorFile {
     fn write(&mut self, error: &ReportedError) -> Result<()> {
         let written = match self.is_csv {
             true => self.write_csv(error),
-            false => serde_json::to_writer(&mut self.out, error).map_err(io::Error::from),
+            false => {
+                self.line.clear();
+                error.write_json(&mut self.line)?;
+                self.out.write_all(&self.line)
+            }
         };
         written.and_then(|()| self.out.write_all(b"\n")).map_err(|error| explain(&self.name, error))
     }

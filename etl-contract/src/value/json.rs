@@ -68,7 +68,18 @@ impl Value {
 }
 
 #[inline]
-fn write_json_string(text: &str, out: &mut Vec<u8>) {
+pub(crate) fn write_json_string(text: &str, out: &mut Vec<u8>) {
+    out.push(b'"');
+    if needs_escapes(text.as_bytes()) {
+        write_escaped(text, out);
+    } else {
+        append(text.as_bytes(), out);
+    }
+    out.push(b'"');
+}
+
+#[inline(always)]
+fn needs_escapes(text: &[u8]) -> bool {
     // Eight bytes at a time: the high bit of each that is below a limit, or is a certain one.
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
@@ -76,17 +87,27 @@ fn write_json_string(text: &str, out: &mut Vec<u8>) {
         let word = u64::from_le_bytes(*eight);
         below(word, b' ') | below(word ^ (ONES * u64::from(b'"')), 1) | below(word ^ (ONES * u64::from(b'\\')), 1)
     };
-    let needs_escapes = match text.as_bytes().last_chunk() {
-        Some(last) => text.as_bytes().as_chunks().0.iter().fold(hits(last), |all, eight| all | hits(eight)) != 0,
-        None => text.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')),
-    };
-    if needs_escapes {
-        // Writing a string to a `Vec` cannot fail.
-        let _ = serde_json::to_writer(out, text);
-    } else {
-        out.push(b'"');
-        append(text.as_bytes(), out);
-        out.push(b'"');
+    match text.last_chunk() {
+        Some(last) => text.as_chunks().0.iter().fold(hits(last), |all, eight| all | hits(eight)) != 0,
+        None => text.iter().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')),
+    }
+}
+
+/// Most often only quotes need it. serde_json gets the pieces between them that hold anything else.
+fn write_escaped(text: &str, out: &mut Vec<u8>) {
+    for (index, piece) in text.split('"').enumerate() {
+        if index > 0 {
+            out.extend_from_slice(br#"\""#);
+        }
+        if needs_escapes(piece.as_bytes()) {
+            // Writing a string to a `Vec` cannot fail. Its quotes are taken off again.
+            let start = out.len();
+            let _ = serde_json::to_writer(&mut *out, piece);
+            out.pop();
+            out.remove(start);
+        } else {
+            append(piece.as_bytes(), out);
+        }
     }
 }
 
