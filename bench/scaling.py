@@ -57,6 +57,14 @@ def main() -> None:
                 old.unlink()
             return [*run, source, "--output", work / f"out.{extension}", "--errors", work / "out.errors.jsonl"]
 
+        # First, as the machine is slow for a while after it has freed the large files.
+        small, seconds = orders(100, 1, "csv")[0], []
+        for _ in range(50):
+            start = time.perf_counter()
+            subprocess.run([*run, small], capture_output=True, check=False)
+            seconds.append(time.perf_counter() - start)
+        print(f"100 rows: {statistics.median(seconds) * 1000:.1f} ms")
+
         pairs = [[timed([*job(source), "--threads", n], work, 1)[0] for n in "12"] for _ in range(args.runs)]
         one, two = map(statistics.median, zip(*pairs, strict=True))
         print(f"one thread {one:.2f} s, two {two:.2f} s: {one / two:.2f}x")
@@ -71,13 +79,6 @@ def main() -> None:
 
         stalled = ["sh", "-c", '"$@" | (sleep 3; cat >/dev/null)', "sh", *run, source]
         print(f"with a reader that stalls: {timed(stalled, work, 0)[1]:.0f} MiB")
-
-        small, seconds = orders(100, 1, "csv")[0], []
-        for _ in range(50):
-            start = time.perf_counter()
-            subprocess.run([*run, small], capture_output=True, check=False)
-            seconds.append(time.perf_counter() - start)
-        print(f"100 rows: {statistics.median(seconds) * 1000:.1f} ms")
 
 
 if __name__ == "__main__":
