@@ -3,7 +3,6 @@
 
     aggregate.py ETL [--rows N] [--runs N]
 """
-import argparse
 import random
 import statistics
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from compare import scratch_folder, timed
+from compare import arguments, scratch_folder, timed
 
 PIPELINE = 'aggregate = { index = ["email"], columns = ["id", "email", "name", "twitter"] }'
 
@@ -40,11 +39,7 @@ def with_polars(inputs: list[Path], out: Path) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("etl", type=Path)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--runs", type=int, default=5)
-    args = parser.parse_args()
+    args = arguments(__doc__, rows=1_000_000, runs=5).parse_args()
 
     for shuffle in [True, False]:
         with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:

@@ -6,7 +6,6 @@
 Then time a million rows into a table with constraints: all clean, and with every thousandth refused.
 Needs `psql` and `sqlite3`.
 """
-import argparse
 import json
 import os
 import statistics
@@ -16,7 +15,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from compare import HERE, orders, scratch_folder, timed
+from compare import HERE, arguments, orders, scratch_folder, timed
 
 CONSTRAINED = """DROP TABLE IF EXISTS t; DROP TABLE IF EXISTS parents;
     CREATE TABLE parents (id integer PRIMARY KEY); INSERT INTO parents VALUES (1);
@@ -71,11 +70,7 @@ class Database:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("etl", type=Path)
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--runs", type=int, default=3)
-    args = parser.parse_args()
+    args = arguments(__doc__, rows=2_000_000, runs=3).parse_args()
 
     etl, source = args.etl.resolve(), orders(args.rows, 1, "csv")[0]
     with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:

@@ -3,12 +3,11 @@
 
     rules.py ETL [--rows N] [--runs N]
 """
-import argparse
 import statistics
 import tempfile
 from pathlib import Path
 
-from compare import HERE, orders, scratch_folder, timed
+from compare import HERE, arguments, orders, scratch_folder, timed
 
 JOBS = {
     "plain": "",
@@ -21,11 +20,7 @@ JOBS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("etl", type=Path)
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--runs", type=int, default=7)
-    args = parser.parse_args()
+    args = arguments(__doc__, rows=2_000_000, runs=7).parse_args()
 
     source = orders(args.rows, 1, "csv")[0]
     with tempfile.TemporaryDirectory(dir=scratch_folder()) as folder:

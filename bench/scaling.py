@@ -5,7 +5,6 @@
 
 Needs Linux, and room in memory for ten times the input and its output.
 """
-import argparse
 import os
 import shutil
 import statistics
@@ -15,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import HERE, orders, scratch_folder, timed
+from compare import HERE, arguments, orders, scratch_folder, timed
 
 
 def repeated(source: Path, times: int, target: Path) -> Path:
@@ -41,11 +40,7 @@ def serial_share(command: list) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("etl", type=Path)
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--runs", type=int, default=5)
-    args = parser.parse_args()
+    args = arguments(__doc__, rows=2_000_000, runs=5).parse_args()
 
     source, _ = orders(args.rows, 1, "csv")
     run = [args.etl.resolve(), "run", HERE / "orders.toml"]
