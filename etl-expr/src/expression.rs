@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use etl_contract::{Context, Date, DateTime, Error, Field, FieldType, HeaderResolver, Result, Row, Value};
 use etl_default::{Condition, LooseHeaders, suggest};
+use smallvec::SmallVec;
 
 use crate::WRONG_TYPE;
 use crate::compile::{Name, compile};
@@ -70,16 +71,18 @@ impl Expression {
     /// Null is not true. A missing column is null if it `may_lack`, as a JSON record may, and else an error.
     pub fn holds(&self, rows: &[&Row], may_lack: bool) -> Result<bool> {
         let find = |name: &str| {
-            let loosely = |row: &&Row| row.values().get(LooseHeaders.resolve(name, row.header()).ok()??).cloned();
-            rows.iter().find_map(|row| row.get(name)).cloned().or_else(|| rows.iter().find_map(loosely))
+            let loosely =
+                || rows.iter().find_map(|row| row.values().get(LooseHeaders.resolve(name, row.header()).ok()??));
+            rows.iter().find_map(|row| row.get(name)).or_else(loosely)
         };
-        if let Some(name) = self.names().find(|name| !may_lack && find(name).is_none()) {
+        let found: SmallVec<[Option<&Value>; 8]> = self.names().map(find).collect();
+        if let Some((name, _)) = self.names().zip(&found).find(|(_, value)| !may_lack && value.is_none()) {
             return Err(Error::invalid(
                 "no_column",
                 format!("a condition reads `{name}`, but there is no such column"),
             ));
         }
-        Ok(truth(&self.evaluate(&|index| find(&self.0.names[index].column).unwrap_or_default())?)? == Some(true))
+        Ok(truth(&self.evaluate(&|index| found[index].cloned().unwrap_or_default())?)? == Some(true))
     }
 
     /// What computes a field from the earlier ones, for the builder's `computed_field`.
