@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use etl_contract::{Error, Result};
 
-use crate::place::{Place, is_standard};
+use crate::place::{Place, is_standard, name};
 
 /// Refuses a run that would write over what it reads, or write two things to one place.
 pub(crate) fn check_distinct(read: &[PathBuf], written: &[PathBuf]) -> Result<()> {
@@ -14,7 +14,7 @@ pub(crate) fn check_distinct(read: &[PathBuf], written: &[PathBuf]) -> Result<()
             return Err(Error::other(format!("{} is both read and written", path.display())));
         }
         if written[..index].iter().any(|other| is_same(path, other)) {
-            let name = if is_standard(path) { "standard output".into() } else { path.display().to_string() };
+            let name = name(path);
             return Err(Error::other(format!(
                 "{name} is written twice; each output, the errors, the rejects and the report need their own place"
             )));

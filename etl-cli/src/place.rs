@@ -35,3 +35,8 @@ impl<'a> Place<'a> {
 pub(crate) fn is_standard(path: &Path) -> bool {
     matches!(Place::of(path), Place::Standard)
 }
+
+/// What messages call a place that is written to.
+pub(crate) fn name(path: &Path) -> String {
+    if is_standard(path) { "standard output".into() } else { path.display().to_string() }
+}

@@ -9,7 +9,7 @@ use etl_io::{ErrorFile, HtmlReport, RejectBook, RejectFile};
 use serde::Serialize;
 
 use crate::format::Format;
-use crate::place::is_standard;
+use crate::place::{is_standard, name};
 use crate::terminal::{print_error, without_passwords};
 
 const PAGE: &[&str] = &["html", "htm"];
@@ -23,10 +23,6 @@ pub(crate) struct SinkPaths {
 
 fn has_extension(path: &Path, wanted: &[&str]) -> bool {
     path.extension().is_some_and(|extension| wanted.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted)))
-}
-
-pub(crate) fn name(path: &Path) -> String {
-    if is_standard(path) { "standard output".into() } else { path.display().to_string() }
 }
 
 impl SinkPaths {

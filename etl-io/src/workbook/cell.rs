@@ -150,3 +150,7 @@ pub(super) fn iso_moment(text: &str) -> Value {
     };
     moment.unwrap_or_else(|| text.into())
 }
+
+pub(super) fn mistyped(shown: &str) -> Cell {
+    (shown.into(), Some(super::damaged("the cell does not hold what its type says")))
+}

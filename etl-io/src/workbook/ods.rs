@@ -7,7 +7,7 @@ use etl_contract::{Result, Value};
 use quick_xml::events::BytesStart;
 use zip::ZipArchive;
 
-use super::cell::{Cell, Format, duration, error_cell, iso_moment, no_result};
+use super::cell::{Cell, Format, duration, error_cell, iso_moment, mistyped, no_result};
 use super::xml::{Tag, Xml, attribute, is};
 use super::{Sheet, SheetRow, choose, damaged};
 use crate::Limits;
@@ -138,8 +138,7 @@ fn cell(tag: &BytesStart, shown: &str) -> Result<Option<Cell>> {
             let is_padded = shown.starts_with('0') && shown.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
             let width = shown.bytes().filter(u8::is_ascii_digit).count();
             let format = if is_padded && width > 1 { Format::Padded(width.min(64)) } else { Format::Number };
-            let unreadable = || (shown.into(), Some(damaged("the cell does not hold what its type says")));
-            return Ok(Some(format.read(stored("value")?.trim(), false).unwrap_or_else(unreadable)));
+            return Ok(Some(format.read(stored("value")?.trim(), false).unwrap_or_else(|| mistyped(shown))));
         }
         "date" => iso_moment(&stored("date-value")?),
         "time" => stored("time-value").map(|text| text.parse().map_or_else(|_| text.into(), duration))?,

@@ -6,7 +6,7 @@ use etl_contract::{Result, Text, Value};
 use quick_xml::events::BytesStart;
 use zip::ZipArchive;
 
-use super::cell::{Cell, error_cell, iso_moment, no_result};
+use super::cell::{Cell, error_cell, iso_moment, mistyped, no_result};
 use super::package::Package;
 use super::xml::{Tag, Xml, attribute, decode_escapes, is};
 use super::{Sheet, SheetRow, damaged};
@@ -115,7 +115,7 @@ impl Rows<'_> {
             "" | "n" => package.formats.get(*style).copied().unwrap_or_default().read(stored, package.is_1904),
             _ => None,
         };
-        Ok(cell.unwrap_or_else(|| (stored.into(), Some(damaged("the cell does not hold what its type says")))))
+        Ok(cell.unwrap_or_else(|| mistyped(stored)))
     }
 }
 
