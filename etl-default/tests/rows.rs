@@ -130,3 +130,15 @@ fn unique_compares_values_and_names_the_first_line() {
         .errors([(5, "n", "unique"), (5, "t", "unique")])
         .says("line 1, with the same bin");
 }
+
+#[test]
+fn a_channel_and_an_engine_over_a_dataset_conform() {
+    let rows = rows![["n"], [1], [2], [3]];
+    let filled = || {
+        let (sender, channel) = etl_default::channel(rows.len());
+        rows.iter().for_each(|row| sender.send(row.clone()).unwrap());
+        channel
+    };
+    conformance::dataset(filled, &rows);
+    conformance::dataset(|| etl_engine::Engine::builder().build().unwrap().over(rows.clone()), &rows);
+}
