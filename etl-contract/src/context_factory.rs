@@ -65,10 +65,16 @@ impl RowState {
         (self.own.as_deref_mut()? as &mut dyn Any).downcast_mut()
     }
 
+    /// Whether it holds nothing.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.memo.is_empty() && self.passed_over.is_empty() && self.own.is_none()
+    }
+
     /// Empties it for the next row, keeping its memory.
     #[inline]
     pub fn clear(&mut self) {
-        if !self.memo.is_empty() || !self.passed_over.is_empty() || self.own.is_some() {
+        if !self.is_empty() {
             self.memo.clear();
             self.passed_over.clear();
             self.own = None;

@@ -1,4 +1,4 @@
-use crate::{Rejected, ReportedError, Result, Source};
+use crate::{Error, Rejected, ReportedError, Result, Source, Speller};
 
 /// Receives every error of a run, and every warning about a row, in input order, however small the report's sample is.
 ///
@@ -45,6 +45,16 @@ pub trait ErrorSink {
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
+
+    /// The fast half, asked for each batch. If every sink has one, most errors never reach `write`.
+    fn speller(&mut self) -> Option<Speller<ReportedError>> {
+        None
+    }
+
+    /// Takes any number of errors as a speller has spelt them, in the place of `write`.
+    fn write_spelt(&mut self, _bytes: &[u8]) -> Result<()> {
+        Err(Error::other("this sink hands out spellers, but does not implement `write_spelt`"))
+    }
 }
 
 impl ErrorSink for Vec<ReportedError> {
@@ -57,29 +67,14 @@ impl ErrorSink for Vec<ReportedError> {
 macro_rules! forward {
     ($($pointer:ty),+) => {$(
         impl<S: ErrorSink + ?Sized> ErrorSink for $pointer {
-            fn write(&mut self, error: &ReportedError) -> Result<()> {
-                S::write(self, error)
-            }
-
-            fn begin(&mut self, source: &Source) -> Result<()> {
-                S::begin(self, source)
-            }
-
-            fn wants_records(&self) -> bool {
-                S::wants_records(self)
-            }
-
-            fn reject(&mut self, rejected: &Rejected) -> Result<()> {
-                S::reject(self, rejected)
-            }
-
-            fn flush(&mut self) -> Result<()> {
-                S::flush(self)
-            }
-
-            fn finish(&mut self) -> Result<()> {
-                S::finish(self)
-            }
+            fn write(&mut self, error: &ReportedError) -> Result<()> { S::write(self, error) }
+            fn begin(&mut self, source: &Source) -> Result<()> { S::begin(self, source) }
+            fn wants_records(&self) -> bool { S::wants_records(self) }
+            fn reject(&mut self, rejected: &Rejected) -> Result<()> { S::reject(self, rejected) }
+            fn flush(&mut self) -> Result<()> { S::flush(self) }
+            fn finish(&mut self) -> Result<()> { S::finish(self) }
+            fn speller(&mut self) -> Option<Speller<ReportedError>> { S::speller(self) }
+            fn write_spelt(&mut self, bytes: &[u8]) -> Result<()> { S::write_spelt(self, bytes) }
         }
     )+};
 }

@@ -2,7 +2,7 @@ use std::any::Any;
 
 use serde::Deserialize;
 
-use crate::{Error, Hints, Layout, Position, ReportedError, Result, Row, RowState, Value};
+use crate::{Error, Hints, Layout, Position, ReportedError, Result, Row, RowState, Speller, Value};
 
 /// Where rows go. It receives every processed row, valid or not, in input order.
 ///
@@ -93,6 +93,18 @@ pub trait Writer {
     /// Takes back an encoder with its finished batch, in input order. Some never come back.
     fn write_encoded(&mut self, _encoder: Box<dyn Encoder>) -> Result<()> {
         Err(Error::other("this writer hands out encoders, but does not implement `write_encoded`"))
+    }
+
+    /// The fast half for a run that has to write row by row, as with `flush_every` or a listener to
+    /// [`Written`](crate::Event::Written). Asked for each batch. It gets valid rows only, and one
+    /// for which it fails goes to `write`.
+    fn speller(&mut self) -> Option<Speller<ProcessedRow>> {
+        None
+    }
+
+    /// Keeps one row as a speller has spelt it, in the place of `write`.
+    fn write_spelt(&mut self, _bytes: &[u8]) -> Result<()> {
+        Err(Error::other("this writer hands out spellers, but does not implement `write_spelt`"))
     }
 }
 
@@ -226,6 +238,8 @@ macro_rules! forward {
             fn has_encoders(&self) -> bool { W::has_encoders(self) }
             fn encoder(&mut self) -> Option<Box<dyn Encoder>> { W::encoder(self) }
             fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> { W::write_encoded(self, encoder) }
+            fn speller(&mut self) -> Option<Speller<ProcessedRow>> { W::speller(self) }
+            fn write_spelt(&mut self, bytes: &[u8]) -> Result<()> { W::write_spelt(self, bytes) }
         }
     )+};
 }

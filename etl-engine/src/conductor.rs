@@ -8,7 +8,7 @@ use etl_contract::{
 };
 
 use crate::caught;
-use crate::job::{Item, Job};
+use crate::job::{Item, Job, Phase};
 use crate::listener::When;
 use crate::route::Task;
 use crate::setup::Setup;
@@ -75,10 +75,7 @@ impl<'a> Conductor<'a> {
                 _ => worker.run(at..at + 1, std::slice::from_mut(job)),
             }
         }
-        // Writing to a job that stays as it is would take it from its worker's cache.
-        if std::mem::take(&mut self.state.flush) {
-            job.wants_flush = true;
-        }
+        job.wants_flush |= std::mem::take(&mut self.state.flush);
         Ok(true)
     }
 
@@ -185,7 +182,8 @@ impl<'a> Conductor<'a> {
             }
             _ => Vec::new(),
         };
-        let origin = Item { is_mapped: at > self.setup.route.fields_at, ..Item::default() };
+        let phase = if at > self.setup.route.fields_at { Phase::Mapped } else { Phase::Read };
+        let origin = Item { phase, ..Item::default() };
         let job = move |(position, row): (_, Row)| Job {
             items: vec![origin.emitted(position, row)],
             is_record: false,

@@ -15,6 +15,15 @@ use crate::tally::Tally;
 /// How many records may wait for a batching writer's answers before it is flushed.
 const MAX_UNSETTLED: usize = 16_384;
 
+/// How much of a job's writing a worker has done.
+#[derive(Clone, Copy)]
+pub(crate) enum Done<'a> {
+    Nothing,
+    /// Its only row is these bytes.
+    Spelt(&'a [u8]),
+    Encoded,
+}
+
 /// Hands rows to the writer, waits for its answers, and passes them to the tally in input order.
 pub(crate) struct Delivery<'a, W> {
     setup: Arc<Setup>,
@@ -68,7 +77,7 @@ impl<'a, W: Writer> Delivery<'a, W> {
             self.add_plain(1);
             return Ok(());
         }
-        self.deliver(&mut receipt.into_job(source), true, conductor)
+        self.deliver(&mut receipt.into_job(source), Done::Encoded, conductor)
     }
 
     pub(crate) fn add_plain(&mut self, records: u64) {
@@ -80,19 +89,15 @@ impl<'a, W: Writer> Delivery<'a, W> {
 
     /// Writes a job's rows, unless an encoder has, and counts it once all have their answer.
     #[inline]
-    pub(crate) fn deliver(
-        &mut self,
-        job: &mut Job,
-        is_encoded: bool,
-        conductor: &mut Conductor,
-    ) -> Result<(), Failure> {
+    pub(crate) fn deliver(&mut self, job: &mut Job, done: Done, conductor: &mut Conductor) -> Result<(), Failure> {
+        let is_encoded = matches!(done, Done::Encoded);
         self.add_plain(job.plain_before);
         self.tally.add_remarks(job)?;
         self.unflushed_since.get_or_insert_with(Instant::now);
         let (mut must_wait, mut has_flushed, mut outcome) = (!self.unsettled.is_empty(), false, Ok(()));
         for item in job.items.iter_mut().filter(|item| item.goes_to_writer()) {
             if !is_encoded && outcome.is_ok() {
-                self.write(item)?;
+                self.write(item, done)?;
             }
             must_wait |= matches!(item.answer, Answer::Pending) && outcome.is_ok();
             item.is_waiting = must_wait;
@@ -124,10 +129,14 @@ impl<'a, W: Writer> Delivery<'a, W> {
     }
 
     #[inline]
-    fn write(&mut self, item: &mut Item) -> Result<(), Failure> {
+    fn write(&mut self, item: &mut Item, done: Done) -> Result<(), Failure> {
         item.output.id = RowId(self.next_id);
         self.next_id += 1;
-        item.answer = self.writer.write(&item.output).map_err(fails(FailureKind::Output))?;
+        let answer = match done {
+            Done::Spelt(bytes) => self.writer.write_spelt(bytes).map(|()| Answer::Kept),
+            _ => self.writer.write(&item.output),
+        };
+        item.answer = answer.map_err(fails(FailureKind::Output))?;
         self.rows_since_flush += u64::from(matches!(item.answer, Answer::Kept | Answer::Pending));
         Ok(())
     }

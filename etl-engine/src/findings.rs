@@ -7,7 +7,7 @@ use etl_contract::{Assumption, Error, ErrorCount, Example, Failure, FailureKind,
 pub(crate) const MAX_WARNINGS: usize = 100;
 pub(crate) const NOT_WRITTEN: &str = "not_written";
 const MAX_CAUSES: usize = 10_000;
-const EXAMPLES: usize = 3;
+pub(crate) const EXAMPLES: usize = 3;
 
 pub(crate) fn warn(Report { warnings, .. }: &mut Report, warning: String) {
     if warnings.len() <= MAX_WARNINGS && !warnings.contains(&warning) {
@@ -43,35 +43,49 @@ pub(crate) fn assume(report: &mut Report, assumption: Assumption) -> Result<(), 
 /// An index of a list of errors by field and code.
 #[derive(Default)]
 pub(crate) struct Causes {
-    by_field: HashMap<Option<String>, Vec<usize>>,
+    by_field: HashMap<Option<String>, Vec<usize>, foldhash::fast::RandomState>,
     last: usize,
 }
 
 impl Causes {
     pub(crate) fn add(&mut self, error: &ReportedError, counts: &mut Vec<ErrorCount>) {
-        let Some(cause) = self.entry(&error.field, &error.code, &error.column, &error.reason, counts) else { return };
-        cause.count += 1;
+        self.add_example(error, counts).into_iter().for_each(|cause| cause.count += 1);
+    }
+
+    /// Gives the error's cause, which has it as an example unless it has enough.
+    pub(crate) fn add_example<'a>(
+        &mut self,
+        error: &ReportedError,
+        counts: &'a mut Vec<ErrorCount>,
+    ) -> Option<&'a mut ErrorCount> {
+        let cause = self.index_of(error, counts).map(|index| &mut counts[index])?;
         if cause.examples.len() < EXAMPLES {
             let value = (!error.value.is_null()).then(|| error.value.to_string().chars().take(60).collect());
             cause.examples.push(Example { position: error.position.clone(), value });
         }
+        Some(cause)
+    }
+
+    pub(crate) fn index_of(&mut self, error: &ReportedError, counts: &mut Vec<ErrorCount>) -> Option<usize> {
+        self.entry(&error.field, &error.code, &error.column, &error.reason, counts)
     }
 
     pub(crate) fn merge(&mut self, later: ErrorCount, counts: &mut Vec<ErrorCount>) {
-        let Some(cause) = self.entry(&later.field, &later.code, &later.column, &later.reason, counts) else { return };
+        let Some(index) = self.entry(&later.field, &later.code, &later.column, &later.reason, counts) else { return };
+        let cause = &mut counts[index];
         cause.count = cause.count.saturating_add(later.count);
-        cause.examples.extend(later.examples.into_iter().take(EXAMPLES - cause.examples.len()));
+        cause.examples.extend(later.examples.into_iter().take(EXAMPLES.saturating_sub(cause.examples.len())));
     }
 
     /// `None` if the list is full.
-    fn entry<'a>(
+    fn entry(
         &mut self,
         field: &Option<String>,
         code: &str,
         column: &Option<String>,
         reason: &str,
-        counts: &'a mut Vec<ErrorCount>,
-    ) -> Option<&'a mut ErrorCount> {
+        counts: &mut Vec<ErrorCount>,
+    ) -> Option<usize> {
         let is_last = counts.get(self.last).is_some_and(|last| last.field == *field && last.code == code);
         let search = || self.by_field.get(field)?.iter().copied().find(|index| counts[*index].code == code);
         self.last = match is_last.then_some(self.last).or_else(search) {
@@ -84,6 +98,6 @@ impl Causes {
                 counts.len() - 1
             }
         };
-        counts.get_mut(self.last)
+        Some(self.last)
     }
 }

@@ -13,6 +13,7 @@ use etl_contract::{Dataset, Error, Event, Failure, FailureKind, Report, Writer};
 use crate::conductor::Conductor;
 use crate::delivery::Delivery;
 use crate::intake::Intake;
+use crate::job::Job;
 use crate::pool::{Pool, Ticket};
 use crate::run::Watch;
 use crate::setup::Setup;
@@ -45,6 +46,8 @@ pub(crate) struct Flow<'a, W> {
     pool: Pool,
     conductor: Conductor<'a>,
     delivery: Delivery<'a, W>,
+    /// What each entry is unpacked into.
+    job: Job,
     cancel: Cancel,
     watch: Watch<'a>,
     /// Batches on their way to the ordered span, and to the writer, each in input order.
@@ -78,6 +81,7 @@ impl<'a, W: Writer> Flow<'a, W> {
             delivery: Delivery::new(setup.clone(), writer, Tally::new(setup.clone(), sinks)),
             setup,
             pool,
+            job: Job::default(),
             cancel,
             watch,
             to_order: VecDeque::new(),
@@ -124,24 +128,20 @@ impl<'a, W: Writer> Flow<'a, W> {
         let wait = self.keep_time(wait)?;
 
         // Read on while there is room, so that workers never starve; but never block with rows under way.
-        let has_room = self.to_order.len().max(self.to_write.len()) < self.pool.window();
-        let is_ready = self.to_write.front_mut().is_some_and(Ticket::is_done);
-        let can_order =
-            self.to_order.front_mut().is_some_and(Ticket::is_done) && self.to_write.len() < self.pool.window();
-        if self.intake.is_open
-            && has_room
-            && !is_ready
-            && !can_order
-            && (!self.is_under_way() || self.intake.is_prompt())
-        {
+        let has_room = self.to_order.len() + self.to_write.len() < self.pool.window();
+        if self.intake.is_open && has_room && (!self.is_under_way() || self.intake.is_prompt()) {
             if self.read(if self.is_under_way() { Duration::ZERO } else { wait }) {
                 return Ok(Progress::Busy);
             }
             self.has_idled = true;
         }
 
-        let writes_first = is_ready || self.to_order.is_empty() || self.to_write.len() >= self.pool.window();
-        if let Some(ticket) = self.to_write.pop_front_if(|_| writes_first) {
+        let can_write = self.to_write.front_mut().is_some_and(Ticket::is_done);
+        let can_order = self.to_order.front_mut().is_some_and(Ticket::is_done);
+        if !can_write && !can_order && self.pool.help() {
+            return Ok(Progress::Busy);
+        }
+        if let Some(ticket) = self.to_write.pop_front_if(|_| can_write || !can_order) {
             self.write(ticket.wait()?)?;
         } else if let Some(ticket) = self.to_order.pop_front() {
             self.order(ticket.wait()?);

@@ -6,6 +6,7 @@ use etl_contract::{
 };
 
 use crate::mapper::field_site;
+use crate::repeats::Repeats;
 use crate::setup::Setup;
 
 /// How much of a malformed record's text an error holds.
@@ -27,6 +28,8 @@ pub(crate) struct Job {
     /// For sinks that want records: a copy from before the input steps, and the source of one that has had to wait.
     pub(crate) untouched: Option<Box<Record>>,
     pub(crate) source: Option<Arc<Source>>,
+    /// What it stands for, if it has neither a record nor a row.
+    pub(crate) repeats: Option<Box<Repeats>>,
 }
 
 /// Something about a source's columns that a worker has seen for the first time.
@@ -35,13 +38,24 @@ pub(crate) enum Sighting {
     Field(usize),
 }
 
+/// Where an item's row is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Phase {
+    /// In its record.
+    #[default]
+    Read,
+    /// Moved to the output, for the steps before the fields.
+    Lifted,
+    /// The fields have run, and it is the output.
+    Mapped,
+}
+
 /// One row on its way.
 #[derive(Default)]
 pub(crate) struct Item {
-    pub(crate) input: Record,
+    pub(crate) input: Box<Record>,
     pub(crate) output: ProcessedRow,
-    /// Whether the fields have run, so that the row is in `output`.
-    pub(crate) is_mapped: bool,
+    pub(crate) phase: Phase,
     /// Whether it failed before the fields, so that there is no row for steps to see.
     pub(crate) is_broken: bool,
     pub(crate) is_skipped: bool,
@@ -57,33 +71,55 @@ pub(crate) struct Item {
 
 impl Default for Job {
     fn default() -> Self {
-        let (notes, sightings, wants_flush, plain_before, is_heading, untouched, source) = Default::default();
+        let (notes, sightings, wants_flush, plain_before, is_heading, untouched, source, repeats) = Default::default();
         let items = vec![Item::default()];
-        Self { items, is_record: true, notes, sightings, wants_flush, plain_before, is_heading, untouched, source }
+        Self {
+            items,
+            is_record: true,
+            notes,
+            sightings,
+            wants_flush,
+            plain_before,
+            is_heading,
+            untouched,
+            source,
+            repeats,
+        }
     }
 }
 
 impl Job {
-    /// Starts over with `record`, and leaves the previous one in its place.
+    /// Becomes a plain record's, but for what an [`Entry`](crate::entry::Entry) holds.
     #[inline]
-    pub(crate) fn begin(&mut self, record: &mut Record, setup: &Setup) {
+    pub(crate) fn reset(&mut self) {
         self.items.truncate(1);
-        (self.wants_flush, self.plain_before, self.is_heading) = (false, 0, false);
-        if setup.keeps_records && setup.route.fields_at > 0 {
-            self.untouched = Some(Box::new(record.clone()));
-        }
+        (self.is_record, self.wants_flush, self.plain_before, self.is_heading) = (true, false, 0, false);
         let item = &mut self.items[0];
-        std::mem::swap(&mut item.input, record);
-        let Position { source, line, last_line, record, .. } = &item.input.position;
-        item.output.position.set(source, *line, *last_line);
-        (item.output.position.record, item.output.hints) = (*record, item.input.hints);
         if !item.output.errors.is_empty() || !item.output.warnings.is_empty() {
             item.output.errors.clear();
             item.output.warnings.clear();
         }
         item.output.state.clear();
-        (item.is_mapped, item.is_skipped, item.announced, item.answer) = (false, false, 0, Answer::Passed);
-        (item.is_broken, item.is_waiting, item.was_pending) = (!item.input.faults().is_empty(), false, false);
+        (item.phase, item.is_skipped, item.announced, item.answer) = (Phase::Read, false, 0, Answer::Passed);
+        (item.is_broken, item.is_waiting, item.was_pending) = (false, false, false);
+        if self.untouched.is_some() || self.repeats.is_some() || !self.notes.is_empty() || !self.sightings.is_empty() {
+            (self.untouched, self.repeats, self.notes, self.sightings) = Default::default();
+        }
+    }
+
+    /// Starts over with `record`, and leaves the previous one in its place.
+    #[inline]
+    pub(crate) fn begin(&mut self, record: &mut Record, setup: &Setup) {
+        self.reset();
+        if setup.keeps_records && setup.route.fields_at > 0 {
+            self.untouched = Some(Box::new(record.clone()));
+        }
+        let item = &mut self.items[0];
+        let Position { source, line, last_line, record: number, .. } = &record.position;
+        item.output.position.set(source, *line, *last_line);
+        (item.output.position.record, item.output.hints) = (*number, record.hints);
+        item.is_broken = !record.faults().is_empty();
+        std::mem::swap(&mut *item.input, record);
         for fault in item.input.faults() {
             let (text, mut site) = (item.input.original().trim_end_matches(['\n', '\r']), item.site(Stage::Read));
             site.value = Some(&text[..text.floor_char_boundary(EXCERPT_BYTES)]).filter(|text| !text.is_empty()).into();
@@ -91,12 +127,26 @@ impl Job {
         }
     }
 
+    /// Its row, if it has just one, and nothing to tell but that row's errors.
+    #[inline]
+    pub(crate) fn quiet_row(&self) -> Option<&Item> {
+        let [item] = &self.items[..] else { return None };
+        let is_quiet = item.output.warnings.is_empty() && self.notes.is_empty() && self.sightings.is_empty();
+        (is_quiet && !item.is_skipped).then_some(item)
+    }
+
     /// Its row, if it is plain: one valid row, with nothing to tell.
     #[inline]
     pub(crate) fn plain_row(&self) -> Option<&Item> {
-        let [item] = &self.items[..] else { return None };
-        let is_quiet = item.output.warnings.is_empty() && self.notes.is_empty() && self.sightings.is_empty();
-        (item.output.is_valid() && is_quiet).then_some(item)
+        self.quiet_row().filter(|item| item.output.is_valid())
+    }
+
+    /// Whether it is plain, and holds nothing that [`reset`](Self::reset) would lose.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.plain_row().is_some_and(|item| item.output.state.is_empty())
+            && !self.wants_flush
+            && self.untouched.is_none()
     }
 
     /// Calls a step for each row that is still on its way, and does what it asks.
@@ -131,16 +181,38 @@ impl Job {
 impl Item {
     /// A row that a step has made: from this one, unless it has a `position` of its own.
     pub(crate) fn emitted(&self, position: Option<Position>, row: Row) -> Self {
-        let mut item = Self { is_mapped: self.is_mapped, ..Self::default() };
+        let mut item = Self { phase: if self.is_mapped() { Phase::Mapped } else { Phase::Lifted }, ..Self::default() };
         if position.is_none() {
             item.output.has_invalid_origin = !self.output.is_valid();
             item.output.state = self.output.state.clone();
         }
         item.output.position = position.unwrap_or_else(|| self.output.position.clone());
         item.input.position = item.output.position.clone();
-        (item.input.hints, item.output.hints) = (self.input.hints, self.input.hints);
-        *(if item.is_mapped { &mut item.output.row } else { item.input.row_mut() }) = row;
+        (item.input.hints, item.output.hints, item.output.row) = (self.output.hints, self.output.hints, row);
         item
+    }
+
+    #[inline]
+    pub(crate) fn is_mapped(&self) -> bool {
+        self.phase == Phase::Mapped
+    }
+
+    /// Moves the row from its record to the output, unless it is there.
+    #[inline]
+    pub(crate) fn lift(&mut self) {
+        if self.phase == Phase::Read {
+            std::mem::swap(self.input.row_mut(), &mut self.output.row);
+            self.phase = Phase::Lifted;
+        }
+    }
+
+    /// Moves a lifted row back, for the fields to read.
+    #[inline]
+    pub(crate) fn lower(&mut self) {
+        if self.phase == Phase::Lifted {
+            std::mem::swap(self.input.row_mut(), &mut self.output.row);
+            self.phase = Phase::Read;
+        }
     }
 
     /// The row as it is now, and a step's view of the rest.
@@ -150,8 +222,8 @@ impl Item {
         setup: &'a Setup,
         requests: &'a mut Requests,
     ) -> (&'a mut Row, StepContext<'a>) {
-        let (row, context) = StepContext::split(&mut self.output, &setup.fields, &setup.run_values, requests);
-        (if self.is_mapped { row } else { self.input.row_mut() }, context)
+        self.lift();
+        StepContext::split(&mut self.output, &setup.fields, &setup.run_values, requests)
     }
 
     /// Whether there is a row for the fields to read.
@@ -169,7 +241,7 @@ impl Item {
     /// Reports a step's failure, unless it is likely to follow from an earlier one.
     #[cold]
     pub(crate) fn fail_step(&mut self, error: &Error, setup: &Setup) {
-        let stage = if self.is_mapped { Stage::OutputStep } else { Stage::InputStep };
+        let stage = if self.is_mapped() { Stage::OutputStep } else { Stage::InputStep };
         let site = self.site_blamed_by(error, stage, setup);
         let is_new_field = site.field.is_some() && self.output.errors.iter().all(|known| known.field != site.field);
         if error.is_warning() {
@@ -181,7 +253,7 @@ impl Item {
             let later = errors.iter().skip(self.announced).position(|other| rank(&other.field) > Some(own));
             errors.insert(later.map_or(errors.len(), |at| self.announced + at), setup.report(error, site));
         }
-        self.is_broken |= !self.is_mapped;
+        self.is_broken |= !self.is_mapped();
     }
 
     pub(crate) fn site(&self, stage: Stage) -> Site {
@@ -189,18 +261,17 @@ impl Item {
     }
 
     /// The site of an error that may blame a field, by its name or by a path into the row.
-    pub(crate) fn site_blamed_by(&mut self, error: &Error, stage: Stage, setup: &Setup) -> Site {
+    pub(crate) fn site_blamed_by(&self, error: &Error, stage: Stage, setup: &Setup) -> Site {
         let mut site = self.site(stage);
         site.field = error.known().and_then(|known| known.field.clone());
         if let Some(name) = &site.field {
-            let field = setup.fields.iter().find(|field| self.is_mapped && field.name == *name);
+            let field = setup.fields.iter().find(|field| self.is_mapped() && field.name == *name);
             let bound = field.and_then(|field| setup.parts.header_resolver.bind(field, self.input.header()).ok());
             if let Some((field, bound)) = field.zip(bound).filter(|(_, bound)| !bound.is_empty()) {
                 return field_site(stage, field, &bound, &self.input, setup);
             }
             let path = etl_contract::Path::from(field.map_or(name.as_str(), |field| field.target()));
-            let row = if self.is_mapped { &self.output.row } else { self.input.row_mut() };
-            site.value = path.get(row).cloned().unwrap_or_default();
+            site.value = path.get(&self.output.row).cloned().unwrap_or_default();
         }
         site
     }

@@ -23,6 +23,7 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod batch;
+mod board;
 mod budget;
 mod builder;
 mod cancel;
@@ -31,6 +32,7 @@ mod coverage;
 mod delivery;
 mod discretion;
 mod engine;
+mod entry;
 mod findings;
 mod flow;
 mod intake;
@@ -42,6 +44,7 @@ mod plan;
 mod pool;
 mod pull;
 mod recipe;
+mod repeats;
 mod route;
 mod run;
 mod seed;

@@ -4,7 +4,7 @@ use etl_contract::{
 };
 
 use crate::caught;
-use crate::job::{Item, Job, Sighting, site_at};
+use crate::job::{Item, Job, Phase, Sighting, site_at};
 use crate::plan::{Plan, Plans};
 use crate::seed::Seed;
 use crate::setup::Setup;
@@ -44,6 +44,9 @@ impl Mapper {
     /// First takes the common cells down each column, then whatever is left along each row.
     #[inline(never)]
     pub(crate) fn map(&mut self, jobs: &mut [Job], setup: &Setup) {
+        if setup.route.fields_at > 0 {
+            jobs.iter_mut().flat_map(|job| &mut job.items).for_each(Item::lower);
+        }
         let in_columns = jobs.len() > 1 && !setup.fields.is_empty();
         let first_header = jobs.first().map(|job| job.items[0].input.header().clone()).filter(|_| in_columns);
         let takes_part = |item: &Item| item.has_input() && Some(item.input.header()) == first_header.as_ref();
@@ -64,7 +67,7 @@ impl Mapper {
 
     #[inline]
     fn map_row(&mut self, item: &mut Item, notes: &mut Notes, sightings: &mut Vec<Sighting>, setup: &Setup) {
-        item.is_mapped = true;
+        item.phase = Phase::Mapped;
         if !item.has_input() {
             item.output.row = Row::new();
             return;
@@ -96,7 +99,7 @@ impl Fields {
         for item in items {
             item.declined.clear();
             rows.push((item.input.cells(), item.output.row.reshape(&self.header)));
-            rest.push((&item.input, &mut item.declined));
+            rest.push((&*item.input, &mut item.declined));
         }
         // `others` are the rows that have no text in the column.
         let (mut cells, mut others) = (Vec::with_capacity(rows.len()), Vec::new());

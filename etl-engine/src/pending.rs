@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use etl_contract::{Answer, Position, RowId};
 
-use crate::job::Job;
+use crate::job::{Job, Phase};
 
 /// What is kept of a plain record whose row is pending: enough to count it, or to say where it was refused.
 pub(crate) struct Receipt {
     pub(crate) id: RowId,
-    /// How many of its batch's jobs come before it, and how many plain records just before.
-    pub(crate) jobs_before: usize,
+    /// How many of its batch's entries come before it, and how many plain records just before.
+    pub(crate) entries_before: usize,
     pub(crate) plain_before: u64,
     /// Without its source, which its batch holds.
     pub(crate) position: Position,
@@ -22,7 +22,7 @@ impl Receipt {
         let mut job = Job::default();
         let item = &mut job.items[0];
         (item.output.id, item.output.position, item.answer) = (self.id, self.position, Answer::Pending);
-        (item.output.position.source, item.is_mapped) = (source.clone(), true);
+        (item.output.position.source, item.phase) = (source.clone(), Phase::Mapped);
         job
     }
 }

@@ -3,9 +3,10 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use etl_contract::{Error, Failure, FailureKind};
-use flume::{Receiver, Sender};
+use flume::Receiver;
 
 use crate::batch::Batch;
+use crate::board::Board;
 use crate::setup::Setup;
 use crate::worker::{Leg, Worker};
 
@@ -13,8 +14,6 @@ const MAX_THREADS: usize = 256;
 /// The calling thread does this many batches alone, so that a small input starts no threads.
 const BATCHES_ALONE: usize = 1;
 const HEAVY_JOBS: usize = 1024;
-
-type Order = (Box<Batch>, Leg, Sender<Box<Batch>>);
 
 /// A batch that is done, or will be.
 pub(crate) enum Ticket {
@@ -44,8 +43,9 @@ impl Ticket {
 
 /// The threads of one run, and their batches.
 ///
-/// A batch has one thread for its home, which does both its legs and gets it again when it is reused.
-/// Moving its rows to another core's cache can cost more than the work on them.
+/// Whichever thread is free takes the oldest batch that is waiting, the calling one included. That thread is then
+/// the batch's home: it lends the batch its entries, does its second leg before any other work, and gets the
+/// entries back. So it uses the same few over and over, and they stay in its cache.
 pub(crate) struct Pool {
     setup: Arc<Setup>,
     /// The calling thread's own.
@@ -53,52 +53,46 @@ pub(crate) struct Pool {
     bulk_batches: usize,
     /// Whether the last large batch came back with so many records that fewer should be under way.
     is_heavy: bool,
-    threads: Vec<(Sender<Order>, JoinHandle<()>)>,
+    board: Arc<Board>,
+    threads: Vec<JoinHandle<()>>,
     #[expect(clippy::vec_box, reason = "batches travel in their boxes")]
     spare: Vec<Box<Batch>>,
 }
 
 impl Pool {
     pub(crate) fn new(setup: Arc<Setup>) -> Result<Self, Failure> {
-        Ok(Self {
-            local: Worker::new(setup.clone())?,
-            setup,
-            bulk_batches: 0,
-            is_heavy: false,
-            threads: Vec::new(),
-            spare: Vec::new(),
-        })
+        let (bulk_batches, is_heavy, threads, spare) = Default::default();
+        let (local, board) = (Worker::new(setup.clone())?, Arc::new(Board::new(0)));
+        Ok(Self { local, setup, bulk_batches, is_heavy, board, threads, spare })
     }
 
-    /// How many batches may be under way on one leg.
+    /// How many batches may be under way.
     pub(crate) fn window(&self) -> usize {
-        if self.threads.is_empty() { 1 } else { (self.backlog() + 1) * (self.threads.len() + 1) }
-    }
-
-    /// How many batches keep a worker busy while the calling thread does one of its own.
-    fn backlog(&self) -> usize {
-        match (self.setup.keeps_rows, self.is_heavy) {
+        let for_each_thread = match (self.setup.keeps_rows, self.is_heavy) {
+            _ if self.threads.is_empty() => 1,
             (true, _) => 4,
-            (false, false) => 2,
-            (false, true) => 1,
-        }
+            (false, false) => 3,
+            (false, true) => 2,
+        };
+        for_each_thread * (self.threads.len() + 1)
     }
 
-    /// An empty batch for the least busy worker. If all have enough to do, it is for the calling thread.
     pub(crate) fn next_batch(&mut self) -> Box<Batch> {
-        let waiting = self.threads.iter().map(|(orders, _)| orders.len()).zip(0..);
-        let home = waiting.min().filter(|(waiting, _)| *waiting < self.backlog()).map(|(_, thread)| thread);
-        match self.spare.iter().rposition(|batch| batch.home == home) {
-            Some(index) => self.spare.remove(index),
-            None => Box::new(Batch { home, ..Batch::default() }),
-        }
+        self.spare.pop().unwrap_or_default()
     }
 
     pub(crate) fn reuse(&mut self, mut batch: Box<Batch>) {
         if batch.is_bulk {
             self.is_heavy = batch.len > HEAVY_JOBS;
         }
-        (batch.len, batch.plain) = (0, 0);
+        let entries = std::mem::take(&mut batch.entries);
+        match batch.home.take() {
+            _ if entries.is_empty() => {}
+            Some(home) => self.board.give_back(home, entries),
+            None => self.local.spare_entries.push(entries),
+        }
+        (batch.len, batch.plain, batch.speller) = (0, 0, None);
+        batch.spelt.clear();
         batch.records.clear();
         self.spare.push(batch);
     }
@@ -110,47 +104,60 @@ impl Pool {
             }
             self.bulk_batches += 1;
         }
-        // Encoding rows that are at hand costs less than they would lose by waiting for a busy worker.
-        let only_encodes = matches!(leg, Leg::Second) && self.setup.route.fields_at < self.setup.route.ordered.end;
-        let is_worth = |home: &usize| batch.is_bulk && (!only_encodes || self.threads[*home].0.is_empty());
-        if let Some(home) = batch.home.filter(is_worth) {
-            let (reply, ticket) = flume::bounded(1);
-            // If the worker is gone, the reply is dropped with the order, and the ticket says so.
-            let _ = self.threads[home].0.send((batch, leg, reply));
-            return Ticket::Working(ticket);
+        let is_local = match leg {
+            // Even a small batch may not pass others, since every thread must see its records in input order.
+            Leg::First => self.threads.is_empty() || !(batch.is_bulk || self.board.has_backlog()),
+            Leg::Second => batch.home.is_none(),
+        };
+        if is_local {
+            self.local.work(&mut batch, leg);
+            return Ticket::Done(batch);
         }
+        let ((reply, ticket), home) = (flume::bounded(1), batch.home);
+        self.board.post((batch, leg, reply), home);
+        Ticket::Working(ticket)
+    }
+
+    /// Does a waiting batch's first leg on the calling thread, and says whether there was one.
+    pub(crate) fn help(&mut self) -> bool {
+        let Some((mut batch, leg, reply)) = self.board.take() else { return false };
         self.local.work(&mut batch, leg);
-        Ticket::Done(batch)
+        // After a stop or a failure, nobody waits for the later batches.
+        let _ = reply.send(batch);
+        true
     }
 
     fn spawn(&mut self) {
         let wanted = self.setup.parts.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let spawn = |_| {
-            let (setup, (orders, queue)) = (self.setup.clone(), flume::unbounded());
+        let workers = wanted.min(MAX_THREADS) - 1;
+        self.board = Arc::new(Board::new(workers));
+        let spawn = |number| {
+            let (setup, board) = (self.setup.clone(), self.board.clone());
             // Where the system grants fewer threads, the run is slower but the same.
-            Some((orders, thread::Builder::new().name("etl-worker".into()).spawn(move || serve(setup, queue)).ok()?))
+            thread::Builder::new().name("etl-worker".into()).spawn(move || serve(setup, &board, number)).ok()
         };
-        self.threads = (1..wanted.min(MAX_THREADS)).map_while(spawn).collect();
+        self.threads = (0..workers).map_while(spawn).collect();
     }
 }
 
-fn serve(setup: Arc<Setup>, queue: Receiver<Order>) {
-    let mut worker = Worker::new(setup);
-    for (mut batch, leg, reply) in queue {
+fn serve(setup: Arc<Setup>, board: &Board, number: usize) {
+    let (mut worker, mut returned) = (Worker::new(setup), Vec::new());
+    while let Some((mut batch, leg, reply)) = board.wait(number, &mut returned) {
+        batch.home = Some(number);
         match &mut worker {
-            Ok(worker) => worker.work(&mut batch, leg),
+            Ok(worker) => {
+                worker.spare_entries.append(&mut returned);
+                worker.work(&mut batch, leg);
+            }
             Err(failure) => (batch.len, batch.failure) = (0, Some(failure.clone())),
         }
-        // After a stop or a failure, nobody waits for the later batches.
         let _ = reply.send(batch);
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        for (orders, thread) in self.threads.drain(..) {
-            drop(orders);
-            let _ = thread.join();
-        }
+        self.board.close();
+        self.threads.drain(..).for_each(|thread| _ = thread.join());
     }
 }

@@ -71,6 +71,11 @@ impl Route {
         Self { tasks, ordered, writes_in_order, reshapes_input, reshapes_output, fields_at }
     }
 
+    /// Whether the tasks before `end` have moved virtual fields out of the row.
+    pub(crate) fn has_hidden_virtuals(&self, end: usize) -> bool {
+        matches!(self.tasks[..end].last(), Some(Task::HideVirtuals))
+    }
+
     /// Whether a batch comes back for the ordered span, and then goes to a worker again.
     pub(crate) fn has_second_leg(&self) -> bool {
         !self.ordered.is_empty() && !self.writes_in_order

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use etl_contract::{ErrorSink, Failure, FailureKind, Header, Rejected, ReportedError, Result, Source};
+use etl_contract::{ErrorSink, Failure, FailureKind, Header, Rejected, ReportedError, Result, Source, Speller};
 
 use crate::fails;
 use crate::job::Job;
@@ -31,6 +31,16 @@ impl<'a> Sinks<'a> {
 
     pub(crate) fn write(&mut self, error: &ReportedError) -> Result<(), Failure> {
         self.each(|sink| sink.write(error))
+    }
+
+    /// One for each sink, unless any needs to be told more than those can.
+    pub(crate) fn spellers(&mut self) -> Option<Vec<Speller<ReportedError>>> {
+        self.all.iter_mut().map(|sink| sink.speller().filter(|_| !sink.wants_records())).collect()
+    }
+
+    pub(crate) fn write_spelt(&mut self, spelt: &[Vec<u8>]) -> Result<(), Failure> {
+        let mut spelt = spelt.iter();
+        self.each(|sink| spelt.next().map_or(Ok(()), |bytes| sink.write_spelt(bytes)))
     }
 
     #[cold]

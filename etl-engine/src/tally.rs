@@ -6,6 +6,7 @@ use crate::budget::judge;
 use crate::coverage::Coverage;
 use crate::findings::{Causes, assume, count, warn};
 use crate::job::Job;
+use crate::repeats::Repeats;
 use crate::setup::Setup;
 use crate::sinks::Sinks;
 
@@ -68,6 +69,9 @@ impl<'a> Tally<'a> {
     /// Counts a record whose rows all have their answer. `written` has been counted already.
     #[inline]
     pub(crate) fn add_record(&mut self, job: &Job) -> Result<(), Failure> {
+        if let Some(repeats) = &job.repeats {
+            return self.add_repeats(repeats);
+        }
         let (mut is_invalid, mut refused, mut has_row) = (false, 0, false);
         for item in job.items.iter().filter(|item| item.goes_to_writer()) {
             let is_refused = matches!(item.answer, Answer::Refused(_));
@@ -103,6 +107,15 @@ impl<'a> Tally<'a> {
         } else {
             Ok(())
         }
+    }
+
+    fn add_repeats(&mut self, Repeats { records, errors, counts, spelt }: &Repeats) -> Result<(), Failure> {
+        self.report.processed += records;
+        self.report.invalid += records;
+        self.report.rejected += records;
+        self.report.error_count += errors;
+        counts.iter().for_each(|cause| self.error_causes.merge(cause.clone(), &mut self.report.error_counts));
+        self.sinks.write_spelt(spelt)
     }
 
     fn add_error(&mut self, error: &ReportedError) -> Result<(), Failure> {

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use etl_contract::{Encoder, Failure, FailureKind, Record, RowId, StatelessStep};
 
 use crate::batch::Batch;
+use crate::entry::Entry;
 use crate::job::Job;
 use crate::mapper::Mapper;
+use crate::repeats::Sieve;
 use crate::route::Task;
 use crate::setup::Setup;
 use crate::{caught, contained, fails};
@@ -28,22 +30,31 @@ pub(crate) struct Worker {
     setup: Arc<Setup>,
     mapper: Mapper,
     spare: Record,
+    /// The jobs that it is working on.
+    group: Vec<Job>,
+    sieve: Sieve,
+    /// To lend to batches, the most recently used last.
+    pub(crate) spare_entries: Vec<Vec<Entry>>,
 }
 
 impl Worker {
     pub(crate) fn new(setup: Arc<Setup>) -> Result<Self, Failure> {
-        Ok(Self { mapper: Mapper::new(&setup)?, setup, spare: Record::default() })
+        let (spare, group, sieve, spare_entries) = Default::default();
+        Ok(Self { mapper: Mapper::new(&setup)?, setup, spare, group, sieve, spare_entries })
     }
 
     pub(crate) fn work(&mut self, batch: &mut Batch, leg: Leg) {
         self.enter_source(batch.source_number);
+        let mut group = std::mem::take(&mut self.group);
         let outcome = contained(|| {
             match leg {
-                Leg::First => self.first_leg(batch)?,
-                Leg::Second => self.second_leg(batch)?,
+                Leg::First => self.first_leg(batch, &mut group)?,
+                Leg::Second => self.second_leg(batch, &mut group)?,
             }
             batch.encoder.as_mut().map_or(Ok(()), |encoder| encoder.finish()).map_err(fails(FailureKind::Output))
         });
+        self.group = group;
+        self.pass_on_repeats(batch);
         if let Err(failure) = outcome {
             // This is earlier in the input than any failure that the batch brought along.
             batch.failure = Some(failure);
@@ -55,21 +66,19 @@ impl Worker {
     }
 
     /// Takes each group of records all the way while it is in cache.
-    fn first_leg(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+    fn first_leg(&mut self, batch: &mut Batch, group: &mut Vec<Job>) -> Result<(), Failure> {
+        batch.entries = self.spare_entries.pop().unwrap_or_default();
         let (mut records, chunk) = (std::mem::take(&mut batch.records), batch.chunk.take());
         let (mut spare, tasks) = (std::mem::take(&mut self.spare), 0..self.setup.route.ordered.start);
-        let (mut next_id, mut end, mut outcome) = (first_id(batch), 0, Ok(()));
+        let (mut next_id, mut len, mut outcome) = (first_id(batch), 0, Ok(()));
         let mut take = |record: &mut Record| {
-            if batch.jobs.len() == end {
-                batch.jobs.push(Job::default());
+            if group.len() == len {
+                group.push(Job::default());
             }
-            batch.jobs[end].begin(record, &self.setup);
-            end += 1;
-            if end == batch.len + GROUP {
-                if outcome.is_ok() {
-                    outcome = self.finish_group(tasks.clone(), batch, batch.len..end, &mut next_id);
-                }
-                end = batch.len;
+            group[len].begin(record, &self.setup);
+            len = (len + 1) % GROUP;
+            if len == 0 && outcome.is_ok() {
+                outcome = self.finish_group(tasks.clone(), batch, group, &mut next_id);
             }
         };
         // The records that these replace go back with the batch, to be freed by the thread that made them.
@@ -77,47 +86,66 @@ impl Worker {
         let parsed = chunk.map_or(Ok(()), |chunk| chunk.parse(&mut spare, &mut take));
         (batch.records, self.spare) = (records, spare);
         outcome?;
-        self.finish_group(tasks, batch, batch.len..end, &mut next_id)?;
+        self.finish_group(tasks, batch, &mut group[..len], &mut next_id)?;
         parsed.map_err(fails(FailureKind::Input))
     }
 
-    fn second_leg(&mut self, batch: &mut Batch) -> Result<(), Failure> {
+    fn second_leg(&mut self, batch: &mut Batch, group: &mut Vec<Job>) -> Result<(), Failure> {
         let (tasks, mut next_id) = (self.setup.route.ordered.end..self.setup.route.tasks.len(), first_id(batch));
-        let end = std::mem::take(&mut batch.len);
-        let mut groups = (0..end).step_by(GROUP).map(|start| start..end.min(start + GROUP));
-        groups.try_for_each(|group| self.finish_group(tasks.clone(), batch, group, &mut next_id))
+        let len = std::mem::take(&mut batch.len);
+        group.resize_with(group.len().max(len.min(GROUP)), Job::default);
+        for start in (0..len).step_by(GROUP) {
+            let jobs = &mut group[..GROUP.min(len - start)];
+            batch.entries[start..].iter_mut().zip(&mut *jobs).for_each(|(entry, job)| entry.unpack(job));
+            self.finish_group(tasks.clone(), batch, jobs, &mut next_id)?;
+        }
+        Ok(())
     }
 
-    /// Runs `tasks` and the encoder on a group of jobs, and adds them to those that the batch has in use.
-    /// Plain ones are only counted, so that the calling thread never touches them.
+    /// Runs `tasks` and the encoder on a group of jobs, and adds them to the batch.
+    /// Those that are encoded are only counted if they can be, so that the calling thread never touches them.
     #[inline(never)]
     fn finish_group(
         &mut self,
         tasks: Range<usize>,
         batch: &mut Batch,
-        group: Range<usize>,
+        jobs: &mut [Job],
         next_id: &mut u64,
     ) -> Result<(), Failure> {
-        let ends_before_fields = tasks.end <= self.setup.route.fields_at;
-        self.run(tasks, &mut batch.jobs[group.clone()]);
+        let route = &self.setup.route;
+        let (ends_before_fields, holds_virtuals) = (tasks.end <= route.fields_at, route.has_hidden_virtuals(tasks.end));
+        self.run(tasks, jobs);
         if ends_before_fields {
             // An ordered step is about to ask for these rows, and should not be the one to make them.
-            batch.jobs[group.clone()].iter_mut().for_each(|job| _ = job.items[0].input.row_mut());
+            jobs.iter_mut().for_each(|job| job.items[0].lift());
         }
-        for index in group {
-            if let Some(encoder) = &mut batch.encoder {
-                encode(&mut batch.jobs[index], &mut **encoder, next_id)?;
-                if batch.absorb(index, self.setup.keeps_records) {
-                    continue;
-                }
+        for job in jobs {
+            let Some(encoder) = &mut batch.encoder else {
+                batch.push(job, !holds_virtuals && job.is_bare());
+                continue;
+            };
+            encode(job, &mut **encoder, next_id)?;
+            if !batch.absorb(job, !self.setup.keeps_records && self.sieve.is_empty()) && !self.sift(job, batch)? {
+                self.pass_on_repeats(batch);
+                batch.push(job, false);
             }
-            batch.jobs[index].plain_before = std::mem::take(&mut batch.plain);
-            if index != batch.len {
-                batch.jobs.swap(batch.len, index);
-            }
-            batch.len += 1;
         }
         Ok(())
+    }
+
+    /// Counts and spells a job's errors, if that is all there is to do.
+    fn sift(&mut self, job: &Job, batch: &mut Batch) -> Result<bool, Failure> {
+        // Among pending rows, each of which must keep its place, there would be no runs of repeats.
+        let Some(spellers) = batch.error_spellers.as_mut().filter(|_| batch.receipts.is_empty()) else {
+            return Ok(false);
+        };
+        self.sieve.take(job, self.setup.parts.sample_errors, spellers).map_err(fails(FailureKind::Output))
+    }
+
+    fn pass_on_repeats(&mut self, batch: &mut Batch) {
+        if !self.sieve.is_empty() {
+            batch.push(&mut self.sieve.cut(), false);
+        }
     }
 
     /// Does those of `tasks` that need no order.

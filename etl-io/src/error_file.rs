@@ -1,8 +1,8 @@
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use etl_contract::{Error, ErrorSink, ReportedError, Result, Value};
+use etl_contract::{Error, ErrorSink, ReportedError, Result, Speller, Value};
 
 use crate::inert;
 
@@ -13,7 +13,7 @@ const CSV_HEADER: &str = "\u{feff}source,line,field,column,value,code,message,ki
 pub struct ErrorFile {
     name: String,
     out: BufWriter<Box<dyn Write + Send>>,
-    is_csv: bool,
+    spell: fn(&ReportedError, &mut Vec<u8>) -> Result<()>,
     line: Vec<u8>,
 }
 
@@ -23,9 +23,11 @@ impl ErrorFile {
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let mut list = Self::stream(&name, create(path)?);
-        list.is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-        let header = if list.is_csv { CSV_HEADER } else { "" };
-        list.out.write_all(header.as_bytes()).map(|()| list).map_err(|error| explain(&name, error))
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {
+            list.spell = spell_csv;
+            list.write_spelt(CSV_HEADER.as_bytes())?;
+        }
+        Ok(list)
     }
 
     /// Writes JSON Lines to any stream, which errors call `name`.
@@ -33,40 +35,43 @@ impl ErrorFile {
         Self {
             name: name.into(),
             out: BufWriter::with_capacity(64 * 1024, Box::new(stream)),
-            is_csv: false,
+            spell: spell_json,
             line: Vec::new(),
         }
     }
+}
 
-    fn write_csv(&mut self, error: &ReportedError) -> io::Result<()> {
-        let ReportedError { position, field, column, value, code, message, kind, .. } = error;
-        let kind = &Value::from_serialize(kind).unwrap_or_default().to_string();
-        let [source, field, column] =
-            [position.source.as_deref(), field.as_deref(), column.as_deref()].map(Option::unwrap_or_default);
-        let cells =
-            [source, &position.line.to_string(), field, column, &value.to_string(), code, message, kind].map(|text| {
-                let mark = if text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
-                    "'"
-                } else {
-                    ""
-                };
-                format!("\"{mark}{}\"", inert(text).replace('"', "\"\""))
-            });
-        self.out.write_all(cells.join(",").as_bytes())
-    }
+fn spell_json(error: &ReportedError, out: &mut Vec<u8>) -> Result<()> {
+    error.write_json(out).map(|()| out.push(b'\n'))
+}
+
+fn spell_csv(error: &ReportedError, out: &mut Vec<u8>) -> Result<()> {
+    let ReportedError { position, field, column, value, code, message, kind, .. } = error;
+    let kind = &Value::from_serialize(kind).unwrap_or_default().to_string();
+    let [source, field, column] =
+        [position.source.as_deref(), field.as_deref(), column.as_deref()].map(Option::unwrap_or_default);
+    let cells =
+        [source, &position.line.to_string(), field, column, &value.to_string(), code, message, kind].map(|text| {
+            let mark =
+                if text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) { "'" } else { "" };
+            format!("\"{mark}{}\"", inert(text).replace('"', "\"\""))
+        });
+    Ok(writeln!(out, "{}", cells.join(","))?)
 }
 
 impl ErrorSink for ErrorFile {
     fn write(&mut self, error: &ReportedError) -> Result<()> {
-        let written = match self.is_csv {
-            true => self.write_csv(error),
-            false => {
-                self.line.clear();
-                error.write_json(&mut self.line)?;
-                self.out.write_all(&self.line)
-            }
-        };
-        written.and_then(|()| self.out.write_all(b"\n")).map_err(|error| explain(&self.name, error))
+        self.line.clear();
+        (self.spell)(error, &mut self.line)?;
+        self.out.write_all(&self.line).map_err(|error| explain(&self.name, error))
+    }
+
+    fn speller(&mut self) -> Option<Speller<ReportedError>> {
+        Some(Box::new(self.spell))
+    }
+
+    fn write_spelt(&mut self, bytes: &[u8]) -> Result<()> {
+        self.out.write_all(bytes).map_err(|error| explain(&self.name, error))
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -2,7 +2,7 @@
 macro_rules! forward_writer {
     ($writer:ty) => {
         const _: () = {
-            use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, RowId, Writer};
+            use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, RowId, Speller, Writer};
 
             #[rustfmt::skip]
             impl Writer for $writer {
@@ -18,6 +18,8 @@ macro_rules! forward_writer {
                 fn has_encoders(&self) -> bool { self.0.has_encoders() }
                 fn encoder(&mut self) -> Option<Box<dyn Encoder>> { self.0.encoder() }
                 fn write_encoded(&mut self, encoder: Box<dyn Encoder>) -> Result<()> { self.0.write_encoded(encoder) }
+                fn speller(&mut self) -> Option<Speller<ProcessedRow>> { self.0.speller() }
+                fn write_spelt(&mut self, bytes: &[u8]) -> Result<()> { self.0.write_spelt(bytes) }
             }
         };
     };

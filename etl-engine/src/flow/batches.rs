@@ -6,6 +6,7 @@ use etl_contract::{Failure, FailureKind, Writer};
 
 use super::Flow;
 use crate::batch::Batch;
+use crate::delivery::Done;
 use crate::pool::Ticket;
 use crate::worker::Leg;
 
@@ -18,22 +19,33 @@ impl<W: Writer> Flow<'_, W> {
             return false;
         }
         let route = &self.setup.route;
-        if batch.is_bulk && !route.has_second_leg() && !route.writes_in_order {
-            batch.encoder = self.delivery.writer.encoder();
+        let (is_ordered, has_second_leg) = (!route.ordered.is_empty(), route.has_second_leg());
+        match route.writes_in_order {
+            _ if !batch.is_bulk || is_ordered => {}
+            true => batch.speller = self.delivery.writer.speller(),
+            false => self.give_encoder(&mut batch),
         }
-        let queue = if route.has_second_leg() { &mut self.to_order } else { &mut self.to_write };
+        let queue = if has_second_leg { &mut self.to_order } else { &mut self.to_write };
         queue.push_back(self.pool.submit(batch, Leg::First));
         true
+    }
+
+    fn give_encoder(&mut self, batch: &mut Batch) {
+        batch.encoder = self.delivery.writer.encoder();
+        batch.error_spellers = self.delivery.tally.sinks.spellers();
     }
 
     /// Takes a batch through the ordered span, and sends it on its second leg.
     pub(super) fn order(&mut self, mut batch: Box<Batch>) {
         self.begin_ordered(&batch);
-        let mut wants_flush = false;
-        for index in 0..batch.len {
-            let job = &mut batch.jobs[index];
-            match self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local) {
-                Ok(true) => wants_flush |= job.wants_flush,
+        let (route, job, mut wants_flush) = (&self.setup.route, &mut self.job, false);
+        for (index, entry) in batch.entries[..batch.len].iter_mut().enumerate() {
+            entry.unpack(job);
+            match self.conductor.conduct(route.ordered.clone(), job, &mut self.pool.local) {
+                Ok(true) => {
+                    wants_flush |= job.wants_flush;
+                    entry.pack(job, job.is_bare());
+                }
                 stopped => {
                     (batch.len, batch.failure) = (index, stopped.err());
                     break;
@@ -49,7 +61,7 @@ impl<W: Writer> Flow<'_, W> {
         }
         // A flush must fall between two rows, so such a batch is written row by row.
         if batch.is_bulk && !wants_flush {
-            batch.encoder = self.delivery.writer.encoder();
+            self.give_encoder(&mut batch);
         }
         let route = &self.setup.route;
         let is_done = batch.encoder.is_none() && route.ordered.end == route.tasks.len();
@@ -70,23 +82,27 @@ impl<W: Writer> Flow<'_, W> {
         }
         batch.new_source.take().map_or(Ok(()), |source| self.delivery.tally.begin_source(source))?;
         let encoder = batch.encoder.take();
-        let is_encoded = encoder.is_some();
+        let otherwise = if encoder.is_some() { Done::Encoded } else { Done::Nothing };
         // An encoder whose batch has failed may be unfinished, and its rows would be aborted anyway.
         encoder.filter(|_| batch.failure.is_none()).map_or(Ok(()), |encoder| self.delivery.write_encoded(encoder))?;
-        let Batch { jobs, len, receipts, receipts_source, .. } = &mut *batch;
-        let mut receipts = receipts.drain(..).peekable();
+        let Batch { entries, len, receipts, receipts_source, spelt, .. } = &mut *batch;
+        let (mut receipts, job) = (receipts.drain(..).peekable(), &mut self.job);
         for index in 0..=*len {
-            while let Some(receipt) = receipts.next_if(|receipt| receipt.jobs_before == index) {
+            while let Some(receipt) = receipts.next_if(|receipt| receipt.entries_before == index) {
                 self.delivery.redeem(receipt, receipts_source, &mut self.conductor)?;
             }
-            let Some(job) = jobs[..*len].get_mut(index) else { break };
+            let Some(entry) = entries[..*len].get_mut(index) else { break };
+            entry.unpack(job);
             if in_order {
                 self.conductor.run_timers(&self.delivery.tally.report)?;
                 if !self.conductor.conduct(self.setup.route.ordered.clone(), job, &mut self.pool.local)? {
                     break;
                 }
             }
-            self.delivery.deliver(job, is_encoded, &mut self.conductor)?;
+            let done = entry.spelt.clone().map_or(otherwise, |range| Done::Spelt(&spelt[range]));
+            self.delivery.deliver(job, done, &mut self.conductor)?;
+            job.repeats = None;
+            entry.retire(job);
         }
         drop(receipts);
         self.delivery.add_plain(batch.plain);

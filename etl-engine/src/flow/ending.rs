@@ -3,6 +3,7 @@
 use etl_contract::{Event, Failure, FailureKind, Position, Writer};
 
 use super::Flow;
+use crate::delivery::Done;
 use crate::{caught, fails};
 
 impl<W: Writer> Flow<'_, W> {
@@ -20,7 +21,7 @@ impl<W: Writer> Flow<'_, W> {
                 if !self.conductor.conduct(at + 1..end, &mut job, &mut self.pool.local)? {
                     break;
                 }
-                self.delivery.deliver(&mut job, false, &mut self.conductor)?;
+                self.delivery.deliver(&mut job, Done::Nothing, &mut self.conductor)?;
             }
         }
         self.delivery.flush_last(&mut self.conductor)?;

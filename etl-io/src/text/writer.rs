@@ -1,4 +1,4 @@
-use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, Row, Writer};
+use etl_contract::{Answer, Encoder, Layout, ProcessedRow, Result, Row, Speller, Writer};
 
 use crate::{Compression, Output};
 
@@ -39,6 +39,10 @@ impl<F: RowFormat> TextWriter<F> {
         Self { output, own, spare: Vec::new(), is_committed: false }
     }
 
+    fn drain_if_full(&mut self) -> Result<()> {
+        if self.own.buffer.len() >= BUFFER_BYTES { self.drain() } else { Ok(()) }
+    }
+
     fn drain(&mut self) -> Result<()> {
         if self.own.buffer.is_empty() { Ok(()) } else { self.drain_even_nothing() }
     }
@@ -61,10 +65,7 @@ impl<F: RowFormat> Writer for TextWriter<F> {
 
     fn write(&mut self, processed: &ProcessedRow) -> Result<Answer> {
         let answer = self.own.encode(processed)?;
-        if self.own.buffer.len() >= BUFFER_BYTES {
-            self.drain()?;
-        }
-        Ok(answer)
+        self.drain_if_full().map(|()| answer)
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -109,6 +110,16 @@ impl<F: RowFormat> Writer for TextWriter<F> {
         buffer.clear();
         self.spare.push(buffer);
         Ok(())
+    }
+
+    fn speller(&mut self) -> Option<Speller<ProcessedRow>> {
+        let mut format = (!self.own.is_first).then(|| self.own.format.clone())?;
+        Some(Box::new(move |processed, out| format.row(&processed.row, false, out)))
+    }
+
+    fn write_spelt(&mut self, bytes: &[u8]) -> Result<()> {
+        self.own.buffer.extend_from_slice(bytes);
+        self.drain_if_full()
     }
 }
 
