@@ -1,8 +1,11 @@
+mod errand;
+mod input;
 mod inputs;
 mod join;
 mod merged;
 mod merger;
 mod packed;
+mod parts;
 mod pending;
 
 use std::time::Duration;
@@ -11,6 +14,7 @@ use etl_contract::{BoxDataset, Dataset, Error, Field, Next, Notes, Reader, Reque
 use indexmap::IndexSet;
 use serde::Deserialize;
 
+use errand::Errand;
 use inputs::{Inputs, Turn};
 use merger::Merger;
 use pending::Pending;
@@ -110,19 +114,14 @@ impl Dataset for Aggregator<'_> {
         }
         self.rules.is_discreet = request.fields.iter().any(Field::is_sensitive);
         let inputs = Inputs::open(&mut self.inputs, &self.rules, &request)?;
-        Ok(Merging {
-            inputs,
-            merger: Merger::new(self.rules.clone()),
-            chunk_records: request.chunk_records,
-            failure: None,
-        })
+        Ok(Merging { inputs, merger: Merger::new(self.rules.clone()), request, failure: None })
     }
 }
 
 struct Merging<'a> {
     inputs: Inputs<'a>,
     merger: Merger,
-    chunk_records: usize,
+    request: Request,
     /// What comes after the rows that were complete before it.
     failure: Option<Error>,
 }
@@ -130,22 +129,24 @@ struct Merging<'a> {
 impl Reader for Merging<'_> {
     fn read(&mut self, mut wait: Duration) -> Result<Next> {
         self.failure.take().map_or(Ok(()), Err)?;
-        let mut is_over = false;
-        while self.merger.ready.len() < self.chunk_records && (self.merger.ready.len() == 0 || self.inputs.is_prompt())
-        {
-            let wait = if self.merger.ready.len() == 0 { std::mem::take(&mut wait) } else { Duration::ZERO };
-            let outcome = match self.inputs.next(wait) {
-                Ok(Turn::Records(mut records)) => self.merger.add(&mut records),
+        let (Request { chunk_records, chunk_bytes, .. }, mut parts, mut is_over) = (&self.request, 0, false);
+        loop {
+            let outcome = match self.inputs.next(std::mem::take(&mut wait)) {
+                Ok(Turn::Parts(next)) => self.merger.add(&next).map(|()| parts += next.len()),
                 Ok(Turn::Idle) => break,
                 Ok(Turn::End) => self.merger.release_one().map(|has_more| is_over = !has_more),
                 Err(error) => Err(error),
             };
+            self.inputs.pass();
             self.failure = outcome.err();
-            if is_over || self.failure.is_some() {
+            let ready = &self.merger.ready;
+            // Errands should be on their way even while no row is complete.
+            let is_full = ready.len().max(parts / 2) >= *chunk_records || ready.bytes() >= *chunk_bytes;
+            if is_over || is_full || self.failure.is_some() || (ready.len() > 0 && !self.inputs.is_prompt()) {
                 break;
             }
         }
-        match self.merger.ready.take() {
+        match self.merger.ready.take(self.inputs.errands.drain(..).filter(Errand::is_needed).collect()) {
             Some(chunk) => Ok(Next::Chunk(chunk)),
             None => self.failure.take().map_or(Ok(if is_over { Next::End } else { Next::Idle }), Err),
         }

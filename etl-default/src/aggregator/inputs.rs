@@ -1,37 +1,33 @@
+use std::sync::Arc;
 use std::time::Duration;
 
-use etl_contract::{BoxDataset, Dataset, Error, Field, Next, Notes, Reader, Record, Request, Result, Source};
+use etl_contract::{BoxDataset, Dataset, Field, Notes, Request, Result};
 
 use super::Rules;
+use super::errand::Errand;
+use super::input::Input;
+use super::parts::{Keys, Part};
 
 /// While every input is idle, the first is waited on for this long before the others are asked again.
 const POLL: Duration = Duration::from_millis(5);
 
-/// How many turns are taken at once.
-const ROUNDS: usize = 32;
+/// How many turns each input takes at once.
+const ROUNDS: usize = 64;
 
 pub(super) enum Turn<'a> {
-    Records(Vec<&'a mut Record>),
+    Parts(Vec<Part<'a>>),
     Idle,
     End,
 }
 
-/// Gives a record from each input in turn.
+/// Gives a part from each input in turn.
 pub(super) struct Inputs<'a> {
     open: Vec<Input<'a>>,
+    /// Whose turn it is, but for those of the parts that were given last.
     turn: usize,
+    given: usize,
     pub(super) notes: Notes,
-}
-
-struct Input<'a> {
-    reader: Box<dyn Reader + 'a>,
-    source: Source,
-    given: u64,
-    /// The last chunk's records are the first `len`, and `next` is the first not yet given.
-    records: Vec<Record>,
-    len: usize,
-    next: usize,
-    failure: Option<Error>,
+    pub(super) errands: Vec<Errand>,
 }
 
 impl<'a> Inputs<'a> {
@@ -40,21 +36,27 @@ impl<'a> Inputs<'a> {
         let names = rules.index.iter().chain(rules.columns.iter().filter(|name| !rules.index.contains(name)));
         let mut request = outer.clone();
         request.fields = names.map(|name| Field::text(name)).collect();
-        request.chunk_records = request.chunk_records.min(256);
+        // What is read ahead should stay in cache.
+        request.chunk_bytes = request.chunk_bytes.min(64 * 1024);
+        let keys = Arc::new(Keys { index: rules.index.clone(), hasher: Default::default() });
         let open = |(dataset, number): (&'a mut BoxDataset, u32)| {
-            let (reader, source) =
-                (Box::new(dataset.open(request.clone())?), Source::named(&format!("input {number}")));
-            Ok(Input { reader, source, given: 0, records: Vec::new(), len: 0, next: 0, failure: None })
+            Ok(Input::new(Box::new(dataset.open(request.clone())?), &format!("input {number}"), keys.clone()))
         };
-        Ok(Self {
-            open: datasets.iter_mut().zip(1..).map(open).collect::<Result<_>>()?,
-            turn: 0,
-            notes: Notes::default(),
-        })
+        let (turn, given, notes, errands) = Default::default();
+        Ok(Self { open: datasets.iter_mut().zip(1..).map(open).collect::<Result<_>>()?, turn, given, notes, errands })
     }
 
     pub(super) fn is_prompt(&self) -> bool {
-        self.open.iter().all(|input| input.next < input.len || input.reader.is_prompt())
+        self.open.iter().all(Input::is_prompt)
+    }
+
+    /// Moves past the parts that were given last.
+    pub(super) fn pass(&mut self) {
+        let (count, given) = (self.open.len(), std::mem::take(&mut self.given));
+        for offset in 0..count.min(given) {
+            self.open[(self.turn + offset) % count].pass((given - offset).div_ceil(count));
+        }
+        self.turn += given;
     }
 
     /// An idle input loses its turn, so that a silent stream holds up no other.
@@ -63,10 +65,9 @@ impl<'a> Inputs<'a> {
         while !self.open.is_empty() {
             self.turn %= self.open.len();
             let is_last_try = idle == self.open.len();
-            match self.open[self.turn]
-                .advance(if is_last_try { wait.min(POLL) } else { Duration::ZERO }, &mut self.notes)?
-            {
-                Some(true) => return Ok(Turn::Records(self.take_turns())),
+            let wait = if is_last_try { wait.min(POLL) } else { Duration::ZERO };
+            match self.open[self.turn].advance(wait, &mut self.notes, &mut self.errands)? {
+                Some(true) => return Ok(Turn::Parts(self.take_turns())),
                 Some(false) if is_last_try => return Ok(Turn::Idle),
                 Some(false) => (self.turn, idle) = (self.turn + 1, idle + 1),
                 None => (_, idle) = (self.open.remove(self.turn), 0),
@@ -75,59 +76,19 @@ impl<'a> Inputs<'a> {
         Ok(Turn::End)
     }
 
-    /// The records that are next in turn, up to the first that has yet to be read.
-    fn take_turns(&mut self) -> Vec<&mut Record> {
-        let (count, first) = (self.open.len(), self.turn);
-        let mut unread = Vec::from_iter(
-            self.open.iter_mut().map(|input| (input.records[input.next..input.len].iter_mut(), &mut input.next)),
-        );
-        let mut records = Vec::with_capacity(ROUNDS * count);
-        records.extend((0..count).cycle().skip(first).take(ROUNDS * count).map_while(|turn| {
-            let (records, next) = &mut unread[turn];
-            records.next().inspect(|_| **next += 1)
-        }));
-        self.turn += records.len();
-        records
-    }
-}
-
-impl Input<'_> {
-    /// Whether a record is ready, or `None` at the end.
-    fn advance(&mut self, wait: Duration, notes: &mut Notes) -> Result<Option<bool>> {
-        while self.next == self.len {
-            self.failure.take().map_or(Ok(()), Err)?;
-            (self.next, self.len) = (0, 0);
-            match self.reader.read(wait)? {
-                Next::Source(source) => {
-                    source.warnings.iter().for_each(|warning| notes.warn(warning));
-                    (self.source.name, self.given) = (source.name.or(self.source.name.take()), 0);
+    /// The parts that are next in turn, up to the first that has yet to be read.
+    fn take_turns(&mut self) -> Vec<Part<'_>> {
+        let (last, first) = self.open.split_at(self.turn);
+        let mut parts = Vec::with_capacity(ROUNDS * self.open.len());
+        'rounds: for round in 0..ROUNDS {
+            for input in first.iter().chain(last) {
+                if round == input.ready() {
+                    break 'rounds;
                 }
-                Next::Record(mut record) => self.keep(&mut record),
-                Next::Chunk(chunk) => {
-                    self.failure = chunk.parse(&mut Record::default(), &mut |record| self.keep(record)).err()
-                }
-                Next::Idle => return Ok(Some(false)),
-                Next::End => {
-                    self.reader.finish(notes);
-                    return Ok(None);
-                }
+                parts.push(input.part(round));
             }
         }
-        Ok(Some(true))
-    }
-
-    fn keep(&mut self, record: &mut Record) {
-        self.given += 1;
-        if record.position.line == 0 {
-            record.position.line = self.given;
-        }
-        if record.position.source.is_none() {
-            record.position.source.clone_from(&self.source.name);
-        }
-        if self.records.len() == self.len {
-            self.records.push(Record::default());
-        }
-        std::mem::swap(&mut self.records[self.len], record);
-        self.len += 1;
+        self.given = parts.len();
+        parts
     }
 }

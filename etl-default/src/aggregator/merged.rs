@@ -1,40 +1,22 @@
 use std::rc::Rc;
 
-use etl_contract::{Chunk, Header, Position, Record, Result, Source};
+use etl_contract::{Chunk, Record, Result};
 
-use super::join::Shape;
-use super::packed::{Cell, Packed};
+use super::errand::Errand;
+use super::join::{Join, Origins, Shape};
+use super::packed::{Cell, Cells, Packed};
+use super::parts::Place;
 
-/// A position without its source, in a third of the room.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Place {
-    line: u64,
-    last_line: u64,
-    record: u64,
-}
-
-impl Place {
-    pub(super) fn of(position: &Position) -> Self {
-        Self { line: position.line, last_line: position.last_line.unwrap_or(0), record: position.record.unwrap_or(0) }
-    }
-
-    pub(super) fn begin(self, source: &Source, record: &mut Record) {
-        record.begin(source, self.line, self.last_line, "");
-        record.position.record = Some(self.record).filter(|number| *number > 0);
-    }
-}
-
-/// Gathers whole rows for the workers to unpack.
+/// Gathers the parts of whole rows, for the workers to put together.
 #[derive(Default)]
 pub(super) struct Ready {
-    shapes: Vec<Rc<Shape>>,
+    joins: Vec<Rc<Join>>,
     rows: Vec<Entry>,
-    pub(super) cells: Packed,
+    cells: Packed,
 }
 
 enum Entry {
-    /// By the index of its shape.
-    Row(usize, Place),
+    Row { join: u32, place: Place, is_incomplete: bool },
     Malformed(Box<Record>),
 }
 
@@ -43,53 +25,58 @@ impl Ready {
         self.rows.len()
     }
 
-    /// Adds the row whose cells are the last ones pushed.
+    pub(super) fn bytes(&self) -> usize {
+        self.cells.text.len()
+    }
+
     #[inline]
-    pub(super) fn add(&mut self, shape: &Rc<Shape>, place: Place) {
-        let recent = self.shapes.iter().enumerate().rev().take(8).find(|(_, known)| Rc::ptr_eq(known, shape));
-        let index = recent.map_or(self.shapes.len(), |(index, _)| index);
-        self.shapes.extend((index == self.shapes.len()).then(|| shape.clone()));
-        self.rows.push(Entry::Row(index, place));
+    pub(super) fn add(&mut self, join: &Rc<Join>, parts: [Cells; 2], place: Place, is_incomplete: bool) {
+        let recent = self.joins.iter().enumerate().rev().take(8).find(|(_, known)| Rc::ptr_eq(known, join));
+        let index = recent.map_or(self.joins.len(), |(index, _)| index);
+        if index == self.joins.len() {
+            self.joins.push(join.clone());
+        }
+        parts.into_iter().for_each(|cells| self.cells.extend(cells));
+        self.rows.push(Entry::Row { join: index as u32, place, is_incomplete });
     }
 
     pub(super) fn add_malformed(&mut self, record: Record) {
         self.rows.push(Entry::Malformed(Box::new(record)));
     }
 
-    pub(super) fn take(&mut self) -> Option<Box<dyn Chunk>> {
-        let Self { shapes, rows, cells } = std::mem::take(self);
-        self.rows.reserve(rows.len());
+    pub(super) fn take(&mut self, errands: Vec<Errand>) -> Option<Box<dyn Chunk>> {
+        let Self { joins, rows, cells } = std::mem::take(self);
+        self.rows.reserve(rows.len() * 9 / 8);
         self.cells.text.reserve(cells.text.len() * 9 / 8);
-        let shapes = shapes.iter().map(|shape| (shape.header.clone(), shape.source.clone())).collect();
-        (!rows.is_empty()).then(|| Box::new(Merged { shapes, rows, cells }) as _)
+        let mut joins = Vec::from_iter(joins.iter().map(|join| (Shape::clone(&join.joined), join.origins.clone())));
+        // Rows of several sources alternate, and threads should not contend for one count of references.
+        joins.iter_mut().for_each(|(shape, _)| shape.source.name = shape.source.name.as_deref().map(Into::into));
+        (!rows.is_empty() || !errands.is_empty()).then(|| Box::new(Merged { errands, joins, rows, cells }) as _)
     }
 }
 
 struct Merged {
-    shapes: Vec<(Header, Source)>,
+    errands: Vec<Errand>,
+    joins: Vec<(Shape, Origins)>,
     rows: Vec<Entry>,
     cells: Packed,
 }
 
 impl Chunk for Merged {
-    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
-        let (mut cells, mut ranges, mut others) = (self.cells.cells(), Vec::new(), Vec::new());
-        let mut end = 0;
+    fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
+        self.errands.iter().for_each(Errand::try_run);
+        let (mut all, mut cells) = (self.cells.cells().iter(), Vec::new());
         for entry in self.rows {
             match entry {
-                Entry::Malformed(malformed) => *record = *malformed,
-                Entry::Row(shape, place) => {
-                    let ((header, source), start) = (&self.shapes[shape], end);
-                    ranges.clear();
-                    for (column, (cell, range)) in cells.by_ref().take(header.len()).enumerate() {
-                        others.extend(matches!(cell, Cell::Other(_)).then_some((column, cell)));
-                        ranges.push(range.start - start..range.end - start);
-                        end = range.end;
-                    }
-                    place.begin(source, record);
-                    record.append_text([&self.cells.text[start..end]]);
-                    record.set_cells(header, &mut ranges);
-                    others.drain(..).for_each(|(column, cell)| record.set_cell(column, cell.to_value()));
+                Entry::Malformed(malformed) => *record = malformed,
+                Entry::Row { join, place, is_incomplete } => {
+                    let (Shape { header, source }, origins) = &self.joins[join as usize];
+                    cells.resize(origins.cells, Cell::NULL);
+                    cells.iter_mut().zip(&mut all).for_each(|(place, cell)| *place = cell);
+                    place.begin(source, "", record);
+                    let mut values = record.set_values(header).iter_mut();
+                    origins.pick(&cells).zip(&mut values).for_each(|(cell, value)| cell.copy_to(value));
+                    values.for_each(|flag| flag.set(is_incomplete.into()));
                 }
             }
             each(record);

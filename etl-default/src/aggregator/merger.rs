@@ -1,12 +1,13 @@
-use std::fmt::Write;
-use std::ops::Range;
+use std::num::NonZero;
+use std::rc::Rc;
 
-use etl_contract::{Error, HIDDEN, Header, KnownError, Notes, Record, Result, Row, Text, Value, quoted};
+use etl_contract::{Error, HIDDEN, Header, KnownError, Notes, Position, Result, Source, Text, quoted};
 use smallvec::SmallVec;
 
-use super::join::{Join, Joins};
-use super::merged::{Place, Ready};
-use super::packed::{Cell, Packed};
+use super::join::{Join, Joins, Shape};
+use super::merged::Ready;
+use super::packed::{Cell, Cells, Packed};
+use super::parts::Part;
 use super::pending::{Partial, Pending};
 use super::{Incomplete, Rules};
 
@@ -17,193 +18,132 @@ pub(super) struct Merger {
     joins: Joins,
     pub(super) ready: Ready,
     arrivals: u64,
-    /// How many were still pending at the end of input, once that has come.
-    left_over: Option<usize>,
+    /// Once the input has ended: the rows that are still incomplete, the oldest last, and how many there were.
+    left_over: Option<(Vec<Partial>, usize)>,
+    /// A part that has every listed column.
+    padding: Rc<Shape>,
     spare: Packed,
 }
 
 impl Merger {
     pub(super) fn new(rules: Rules) -> Self {
         let (pending, joins, ready, spare) = Default::default();
-        Self { rules, pending, joins, ready, arrivals: 0, left_over: None, spare }
+        let padding = Rc::new(Shape { header: Header::new(rules.columns.clone()), source: Source::default() });
+        Self { rules, pending, joins, ready, arrivals: 0, left_over: None, padding, spare }
     }
 
     /// Takes parts in order. All their keys are looked up first, since that is mostly waiting for memory.
-    pub(super) fn add(&mut self, parts: &mut [&mut Record]) -> Result<()> {
-        let (mut text, mut found) = (String::with_capacity(32 * parts.len()), Vec::with_capacity(parts.len()));
-        let keys: Vec<_> = parts.iter().map(|part| write_key(&self.rules.index, part, &mut text)).collect();
-        // Text that has only just been stored is slow to load again, so hashing has a loop of its own.
-        let hashed = |key: Range<usize>| (self.pending.hash(&text[key.clone()]), key);
-        let keys: Vec<Result<_>> = keys.into_iter().map(|key| key.map(hashed)).collect();
-        self.pending.fetch(keys.iter().flatten().map(|(hash, _)| *hash), &mut found);
-        for (part, key) in parts.iter_mut().zip(keys) {
-            if let Err(fault) = key.and_then(|(hash, key)| self.merge(&text[key], hash, part)) {
-                if part.faults().is_empty() {
-                    part.reject(fault);
-                }
-                self.ready.add_malformed(part.clone());
+    pub(super) fn add(&mut self, parts: &[Part]) -> Result<()> {
+        self.pending.fetch(parts.iter().map(|part| part.hash()));
+        for &part in parts {
+            if part.key().is_empty() {
+                self.ready.add_malformed(part.rejected(part.faults()));
+            } else if let Err(fault) = self.merge(part) {
+                self.ready.add_malformed(part.rejected(&[fault]));
             }
             if self.pending.len() > self.rules.max_pending {
                 let most = self.rules.max_pending;
                 let reason = format!("more rows wait for their other parts than the {most} that `max_pending` allows");
-                return Err(Error::invalid("too_many_pending", reason).context(&part.position));
+                return Err(Error::invalid("too_many_pending", reason).context(part.place().within(&part.shape.source)));
             }
         }
         Ok(())
     }
 
     #[inline]
-    fn merge(&mut self, key: &str, hash: u32, part: &Record) -> Result<()> {
-        let (slot, row) = self.pending.entry(key, hash);
-        if row.shape.is_none() {
-            self.arrivals += 1;
-            (row.place, row.arrival, row.has_conflict) = (Place::of(&part.position), self.arrivals, false);
-        }
-        let join = match self.joins.find(row.shape.as_ref(), part, &self.rules) {
-            Ok(join) => join,
-            Err(error) => {
-                row.has_conflict = true;
-                if row.shape.is_none() {
-                    self.pending.remove(slot);
-                }
-                return Err(error);
+    fn merge(&mut self, part: Part) -> Result<()> {
+        self.pending.update(part.key(), part.hash(), |row| {
+            let is_new = row.shape.is_none();
+            if is_new {
+                self.arrivals += 1;
+                (row.place, row.arrival) = (part.place(), NonZero::new(self.arrivals));
             }
-        };
-        if join.is_complete {
-            let outcome = emit(join, row, part, &mut self.ready, false);
-            self.pending.remove(slot);
-            return outcome;
-        }
-        self.spare.clear();
-        self.spare.push(Cell::Text(key));
-        let outcome = with_cells(row, |held| {
-            joined(join, held, part).for_each(|cell| self.spare.push(cell));
-            check(join, row, held, part)
-        });
-        row.cells.copy_from(&mut self.spare);
-        (row.shape, row.has_conflict) = (Some(join.joined.clone()), row.has_conflict || outcome.is_err());
-        outcome
+            let join =
+                self.joins.find(row.shape.as_ref(), part.shape, &self.rules).inspect_err(|_| row.arrival = None)?;
+            let outcome = if join.overlap.is_empty() { Ok(()) } else { check(join, row, part) };
+            row.arrival = row.arrival.filter(|_| outcome.is_ok());
+            if join.is_complete {
+                if row.arrival.is_some() {
+                    let held = if is_new { Cells::default() } else { row.cells() };
+                    self.ready.add(join, [held, part.cells()], row.place, false);
+                }
+                row.shape = None;
+            } else if is_new {
+                row.set(&join.joined, part.cells());
+            } else {
+                repack(join, row, part, &mut self.spare);
+            }
+            outcome
+        })
     }
 
     /// At the end of input: deals with the oldest incomplete row, and says whether there was one.
     pub(super) fn release_one(&mut self) -> Result<bool> {
-        if self.left_over.is_none() {
-            self.pending.close();
-            self.left_over = Some(self.pending.slots.len());
-        }
+        let (rows, _) = self.left_over.get_or_insert_with(|| {
+            let rows = self.pending.close();
+            let count = rows.len();
+            (rows, count)
+        });
         match self.rules.incomplete {
-            Incomplete::Strict if !self.pending.slots.is_empty() => return Err(self.incomplete_rows()),
+            Incomplete::Strict if !rows.is_empty() => return Err(incomplete(rows, &self.rules)),
             Incomplete::Strict | Incomplete::Discard => return Ok(false),
             Incomplete::Emit => {}
         }
-        let Some(row) = self.pending.slots.pop() else { return Ok(false) };
-        let nulls = self.rules.columns.iter().map(|_| Value::Null);
-        let padding = Record::from(Row::with_header(&Header::new(self.rules.columns.clone()), nulls)?);
-        emit(self.joins.find(row.shape.as_ref(), &padding, &self.rules)?, &row, &padding, &mut self.ready, true)?;
+        let Some(row) = rows.pop() else { return Ok(false) };
+        self.spare.clear();
+        self.rules.index.iter().chain(&self.rules.columns).for_each(|_| self.spare.push(Cell::NULL));
+        let join = self.joins.find(row.shape.as_ref(), &self.padding, &self.rules)?;
+        self.ready.add(join, [row.cells(), self.spare.cells()], row.place, true);
         Ok(true)
     }
 
-    fn incomplete_rows(&self) -> Error {
-        let describe = |partial: &Partial| {
-            let names = partial.shape.iter().flat_map(|shape| shape.header.names()).cloned();
-            let row: Row = names.zip(partial.cells.cells().skip(1).map(|(cell, _)| cell.to_value())).collect();
-            let key = Vec::from_iter(self.rules.index.iter().map(|name| quoted(&row[name.as_str()].to_string())));
-            let lacking = self.rules.columns.iter().map(Text::as_str).filter(|name| row.get(name).is_none());
-            let key = if self.rules.is_discreet { HIDDEN.into() } else { key.join(", ") };
-            format!("{key} ({}) lacks {}", position(partial), Vec::from_iter(lacking).join(" and "))
-        };
-        let rows = &self.pending.slots;
-        let (count, examples) = (rows.len(), Vec::from_iter(rows.iter().rev().take(5).map(describe)).join("; "));
-        let advice = "Set `incomplete` to emit or discard them";
-        let reason = format!("rows still incomplete at the end of input: {count}. The key {examples}. {advice}");
-        KnownError::invalid("incomplete", reason).with_param("count", count).into()
-    }
-
     pub(super) fn count(&self, notes: &mut Notes) {
+        let count = self.left_over.as_ref().map_or(0, |(_, count)| *count as u64);
         match self.rules.incomplete {
             Incomplete::Strict => {}
-            Incomplete::Emit => notes.count("incomplete_emitted", self.left_over.unwrap_or(0) as u64),
-            Incomplete::Discard => notes.count("incomplete_discarded", self.left_over.unwrap_or(0) as u64),
+            Incomplete::Emit => notes.count("incomplete_emitted", count),
+            Incomplete::Discard => notes.count("incomplete_discarded", count),
         }
     }
 }
 
-/// Appends a part's key to `text`, and gives its place there.
-#[inline]
-fn write_key(index: &[Text], part: &Record, text: &mut String) -> Result<Range<usize>> {
-    if let Some(fault) = part.faults().first().or(part.bad_cells().first().map(|(_, fault)| fault)) {
-        return Err(fault.clone());
-    }
-    let first = text.len();
-    for name in index {
-        let start = text.len();
-        match part.header().index_of(name).map_or(Cell::NULL, |column| Cell::of(part, column)) {
-            Cell::Text(cell) => text.push_str(cell),
-            Cell::Other(value) => write!(text, "{value}")?,
-        }
-        if text[start..].trim_start().is_empty() {
-            return Err(Error::invalid("no_key", format!("the row has no {}, which it is merged by", quoted(name))));
-        }
-        if index.len() > 1 {
-            // With its length after it, no column can run into the next.
-            write!(text, "|{}|", text.len() - start)?;
-        }
-    }
-    Ok(first..text.len())
+fn cells_of<'a>(row: &'a Partial, part: Part<'a>) -> SmallVec<[Cell<'a>; 32]> {
+    row.cells().iter().chain(part.cells().iter()).collect()
 }
 
-#[inline(always)]
-fn with_cells<T>(row: &Partial, read: impl FnOnce(&[Cell]) -> T) -> T {
-    let mut cells = SmallVec::<[Cell; 16]>::new();
-    if row.shape.is_some() {
-        row.cells.cells().for_each(|(cell, _)| cells.push(cell));
-    }
-    read(cells.get(1..).unwrap_or_default())
+#[inline(never)]
+fn check(join: &Join, row: &Partial, part: Part) -> Result<()> {
+    let cells = cells_of(row, part);
+    let conflict = join.overlap.iter().find(|(_, [old, new])| !cells[*old].agrees_with(cells[*new]));
+    let Some((name, both)) = conflict else { return Ok(()) };
+    let [old, new] = both.map(|at| quoted(&cells[at].to_value().to_string()));
+    let reason = format!("{name} is {new}, but the row with the same key from {} has {old}", position(row));
+    Err(Error::invalid("conflict", reason))
 }
 
-#[inline(always)]
-fn joined<'a>(join: &Join, held: &[Cell<'a>], part: &'a Record) -> impl Iterator<Item = Cell<'a>> {
-    join.origins.iter().map(
-        #[inline(always)]
-        move |(old, new)| {
-            let old = old.map(|old| held[old]).filter(|cell| !cell.is_null());
-            old.or_else(|| new.map(|new| Cell::of(part, new))).unwrap_or(Cell::NULL)
-        },
-    )
+/// Makes one row of the two, so that a key that keeps coming takes no more memory.
+#[inline(never)]
+fn repack(join: &Join, row: &mut Partial, part: Part, spare: &mut Packed) {
+    spare.clear();
+    spare.text.extend_from_slice(part.key());
+    join.origins.pick(&cells_of(row, part)).for_each(|cell| spare.push(cell));
+    row.set(&join.joined, spare.cells());
 }
 
-#[inline(always)]
-fn check(join: &Join, row: &Partial, held: &[Cell], part: &Record) -> Result<()> {
-    for (origin, name) in join.origins.iter().zip(join.joined.header.names()) {
-        if let (Some(old), Some(new)) = *origin
-            && !held[old].agrees_with(Cell::of(part, new))
-        {
-            let [old, new] = [held[old], Cell::of(part, new)].map(|cell| quoted(&cell.to_value().to_string()));
-            let reason = format!("{name} is {new}, but the row with the same key from {} has {old}", position(row));
-            return Err(Error::invalid("conflict", reason));
-        }
-    }
-    Ok(())
+fn incomplete(rows: &[Partial], rules: &Rules) -> Error {
+    let describe = |row: &Partial| {
+        let key = row.cells().iter().take(rules.index.len()).map(|cell| quoted(&cell.to_value().to_string()));
+        let key = if rules.is_discreet { HIDDEN.into() } else { Vec::from_iter(key).join(", ") };
+        let lacks = |name: &&str| row.shape.iter().all(|shape| shape.header.index_of(name).is_none());
+        let lacking = Vec::from_iter(rules.columns.iter().map(Text::as_str).filter(lacks));
+        format!("{key} ({}) lacks {}", position(row), lacking.join(" and "))
+    };
+    let (count, examples) = (rows.len(), Vec::from_iter(rows.iter().rev().take(5).map(describe)).join("; "));
+    let advice = "Set `incomplete` to emit or discard them";
+    let reason = format!("rows still incomplete at the end of input: {count}. The key {examples}. {advice}");
+    KnownError::invalid("incomplete", reason).with_param("count", count).into()
 }
 
-/// A row with a conflict has two readings, and is left out.
-#[inline(always)]
-fn emit(join: &Join, row: &Partial, part: &Record, ready: &mut Ready, is_incomplete: bool) -> Result<()> {
-    with_cells(row, |held| {
-        check(join, row, held, part)?;
-        if !row.has_conflict {
-            joined(join, held, part).for_each(|cell| ready.cells.push(cell));
-            if join.joined.header.len() > join.origins.len() {
-                ready.cells.push(Cell::Other(&is_incomplete.into()));
-            }
-            ready.add(&join.joined, row.place);
-        }
-        Ok(())
-    })
-}
-
-fn position(row: &Partial) -> String {
-    let mut record = Record::default();
-    row.shape.iter().for_each(|shape| row.place.begin(&shape.source, &mut record));
-    record.position.to_string()
+fn position(row: &Partial) -> Position {
+    row.shape.as_ref().map(|shape| row.place.within(&shape.source)).unwrap_or_default()
 }

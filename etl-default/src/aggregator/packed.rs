@@ -1,7 +1,5 @@
 //! Rows as one piece of text each, which takes a fraction of the memory and of the time to move.
 
-use std::ops::Range;
-
 use etl_contract::{Record, Value};
 
 /// One value of a packed row, or of a record.
@@ -26,7 +24,6 @@ impl<'a> Cell<'a> {
     }
 
     /// Null contradicts nothing.
-    #[inline]
     pub(super) fn agrees_with(self, other: Self) -> bool {
         match (self, other) {
             _ if self.is_null() || other.is_null() => true,
@@ -35,25 +32,39 @@ impl<'a> Cell<'a> {
         }
     }
 
-    pub(super) fn to_value(self) -> Value {
+    #[inline]
+    pub(super) fn copy_to(self, value: &mut Value) {
         match self {
-            Self::Text("") => Value::Null,
-            Self::Text(text) => text.into(),
-            Self::Other(value) => value.clone(),
+            Self::Text("") => value.set(Value::Null),
+            Self::Text(text) => value.set_text(text),
+            Self::Other(other) => value.clone_from(other),
         }
+    }
+
+    pub(super) fn to_value(self) -> Value {
+        let mut value = Value::Null;
+        self.copy_to(&mut value);
+        value
     }
 }
 
-/// Cells one after another. Each starts with a character whose number is the length of its text.
+/// Cells one after another. Each starts with a number in ASCII, six bits to a byte: one more than the
+/// length of its text, or 0 for the next of the `others`.
 #[derive(Default)]
 pub(super) struct Packed {
-    pub(super) text: String,
-    /// The values that [`OTHER`] stands for, in order.
-    others: Vec<Value>,
+    pub(super) text: Vec<u8>,
+    pub(super) others: Vec<Value>,
 }
 
-/// Starts a cell that is not text, or whose length is the number of no character below this.
-const OTHER: char = char::MAX;
+/// Set in each byte of a number but the last.
+const MORE: u8 = 64;
+
+/// Some whole cells of a [`Packed`].
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cells<'a> {
+    pub(super) text: &'a [u8],
+    pub(super) others: &'a [Value],
+}
 
 impl Packed {
     pub(super) fn clear(&mut self) {
@@ -61,47 +72,60 @@ impl Packed {
         self.others.clear();
     }
 
-    /// Takes the cells of `other`, in no more memory than they need.
-    #[inline]
-    pub(super) fn copy_from(&mut self, other: &mut Self) {
-        self.clear();
-        self.text.reserve_exact(other.text.len().next_multiple_of(16));
-        self.text.push_str(&other.text);
-        self.others.reserve_exact(other.others.len());
-        self.others.append(&mut other.others);
-    }
-
     #[inline(always)]
     pub(super) fn push(&mut self, cell: Cell) {
-        if let Cell::Text(text) = cell
-            && let Some(len) = u32::try_from(text.len()).ok().and_then(char::from_u32).filter(|len| *len < OTHER)
-        {
-            self.text.push(len);
-            self.text.push_str(text);
-        } else {
-            self.push_other(cell);
+        match cell {
+            Cell::Text(text) => {
+                let mut number = text.len() + 1;
+                while number >= MORE.into() {
+                    self.text.push(number as u8 % MORE | MORE);
+                    number /= usize::from(MORE);
+                }
+                self.text.push(number as u8);
+                if !text.is_empty() {
+                    self.text.extend_from_slice(text.as_bytes());
+                }
+            }
+            Cell::Other(value) => {
+                self.text.push(0);
+                self.others.push(value.clone());
+            }
         }
     }
 
-    #[inline(never)]
-    fn push_other(&mut self, cell: Cell) {
-        self.text.push(OTHER);
-        self.others.push(cell.to_value());
+    #[inline]
+    pub(super) fn extend(&mut self, cells: Cells) {
+        self.text.extend_from_slice(cells.text);
+        if !cells.others.is_empty() {
+            self.others.extend_from_slice(cells.others);
+        }
     }
 
-    /// Each cell, with the place of its text.
+    pub(super) fn cells(&self) -> Cells<'_> {
+        Cells { text: &self.text, others: &self.others }
+    }
+}
+
+impl<'a> Cells<'a> {
     #[inline]
-    pub(super) fn cells(&self) -> impl Iterator<Item = (Cell<'_>, Range<usize>)> {
-        let (mut end, mut others) = (0, self.others.iter());
+    pub(super) fn iter(self) -> impl Iterator<Item = Cell<'a>> {
+        // Nothing but text and ASCII is ever pushed.
+        let (mut rest, mut others) = (str::from_utf8(self.text).unwrap_or_default(), self.others.iter());
         std::iter::from_fn(
             #[inline(always)]
             move || {
-                let len = self.text.get(end..)?.chars().next()?;
-                let start = end + len.len_utf8();
-                end = if len == OTHER { start } else { start + len as usize };
-                let cell =
-                    if len == OTHER { Cell::Other(others.next()?) } else { Cell::Text(self.text.get(start..end)?) };
-                Some((cell, start..end))
+                let (mut number, mut digits) = (0, 0);
+                loop {
+                    let byte = *rest.as_bytes().get(digits)?;
+                    number |= usize::from(byte % MORE) << (6 * digits);
+                    digits += 1;
+                    if byte < MORE {
+                        break;
+                    }
+                }
+                let text;
+                (text, rest) = rest.get(digits..)?.split_at_checked(number.saturating_sub(1))?;
+                if number == 0 { others.next().map(Cell::Other) } else { Some(Cell::Text(text)) }
             },
         )
     }

@@ -1,42 +1,89 @@
-use std::hash::BuildHasher;
 use std::hint::black_box;
+use std::num::NonZero;
 use std::rc::Rc;
 
-use foldhash::fast::RandomState;
+use etl_contract::Value;
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 
 use super::join::Shape;
-use super::merged::Place;
-use super::packed::{Cell, Packed};
+use super::packed::Cells;
+use super::parts::Place;
 use crate::key::spread;
 
-/// A row as far as it has come. It keeps the place of its first part.
+/// Rows are kept in blocks, since growing one list would copy it. One block stays in cache by itself.
+const BLOCK_ROWS: usize = 2048;
+
+/// A row as far as it has come, in two cache lines. It keeps the place of its first part.
 #[derive(Default)]
+#[repr(align(64))]
 pub(super) struct Partial {
     /// `None` in a slot that is free.
     pub(super) shape: Option<Rc<Shape>>,
-    /// Its key, then its columns.
-    pub(super) cells: Packed,
+    text: SmallVec<[u8; 64]>,
+    others: Box<[Value]>,
     pub(super) place: Place,
-    pub(super) arrival: u64,
-    pub(super) has_conflict: bool,
+    /// Counts the keys. `None` once it has had a conflict, since it then has two readings and is left out.
+    pub(super) arrival: Option<NonZero<u64>>,
 }
 
-/// The rows that wait for their other parts, by key. Slots are reused, with their memory.
+impl Partial {
+    #[inline]
+    pub(super) fn cells(&self) -> Cells<'_> {
+        Cells { text: &self.text, others: &self.others }
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, shape: &Rc<Shape>, cells: Cells) {
+        self.shape = Some(shape.clone());
+        self.text.clear();
+        self.text.reserve_exact(cells.text.len());
+        self.text.extend_from_slice(cells.text);
+        if !self.others.is_empty() || !cells.others.is_empty() {
+            self.others = cells.others.into();
+        }
+    }
+}
+
+/// The rows that wait for their other parts, by key. Slots are reused.
 #[derive(Default)]
 pub(super) struct Pending {
     /// The hash of each row's key, and its slot.
     index: HashTable<(u32, u32)>,
-    pub(super) slots: Vec<Partial>,
-    free: Vec<u32>,
-    hasher: RandomState,
+    slots: Slots,
+    found: Vec<u32>,
 }
 
-/// A slot that is in use, or may be.
-#[derive(Clone, Copy)]
-pub(super) struct Slot {
-    hash: u32,
-    number: u32,
+#[derive(Default)]
+struct Slots {
+    blocks: Vec<Vec<Partial>>,
+    used: u32,
+    free: Vec<u32>,
+}
+
+impl Slots {
+    #[inline]
+    fn get(&self, slot: u32) -> &Partial {
+        &self.blocks[slot as usize / BLOCK_ROWS][slot as usize % BLOCK_ROWS]
+    }
+
+    #[inline]
+    fn get_mut(&mut self, slot: u32) -> &mut Partial {
+        &mut self.blocks[slot as usize / BLOCK_ROWS][slot as usize % BLOCK_ROWS]
+    }
+
+    #[inline]
+    fn claim(&mut self) -> u32 {
+        self.free.pop().unwrap_or_else(|| {
+            let block = self.used as usize / BLOCK_ROWS;
+            if block == self.blocks.len() {
+                self.blocks.push(Vec::with_capacity(if block == 0 { 0 } else { BLOCK_ROWS }));
+            }
+            self.blocks[block].push(Partial::default());
+            self.used += 1;
+            self.used - 1
+        })
+    }
 }
 
 impl Pending {
@@ -47,53 +94,41 @@ impl Pending {
         self.index.len()
     }
 
-    #[inline]
-    pub(super) fn hash(&self, key: &str) -> u32 {
-        self.hasher.hash_one(key) as u32
-    }
-
     /// Fetches the rows of these keys into the cache. In tight loops the processor waits for many at once.
-    pub(super) fn fetch(&self, hashes: impl Iterator<Item = u32>, found: &mut Vec<u32>) {
-        found.clear();
-        found.extend(hashes.filter_map(|hash| self.index.find(spread(hash), |entry| entry.0 == hash).map(|it| it.1)));
-        let rows = || found.iter().map(|number| &self.slots[*number as usize]);
-        black_box(rows().fold(0, |sum, row| sum ^ row.cells.text.len() as u64 ^ row.arrival));
-        let ends = |text: &[u8]| text.first().unwrap_or(&0) ^ text.last().unwrap_or(&0);
-        black_box(rows().fold(0, |sum, row| sum ^ ends(row.cells.text.as_bytes())));
-    }
-
-    /// The row of this key. If there is none it is a new one, with no shape.
-    #[inline]
-    pub(super) fn entry(&mut self, key: &str, hash: u32) -> (Slot, &mut Partial) {
-        let has_key = |number: u32| {
-            let held = self.slots[number as usize].cells.cells().next();
-            held.is_some_and(|(held, _)| held.agrees_with(Cell::Text(key)))
-        };
-        let found = self.index.entry(spread(hash), |entry| entry.0 == hash && has_key(entry.1), |it| spread(it.0));
-        let entry = found.or_insert_with(|| {
-            let number = self.free.pop().unwrap_or_else(|| {
-                self.slots.push(Partial::default());
-                self.slots.len() as u32 - 1
-            });
-            (hash, number)
-        });
-        let number = entry.get().1;
-        (Slot { hash, number }, &mut self.slots[number as usize])
-    }
-
-    #[inline]
-    pub(super) fn remove(&mut self, Slot { hash, number }: Slot) {
-        if let Ok(entry) = self.index.find_entry(spread(hash), |entry| entry.1 == number) {
-            entry.remove();
+    pub(super) fn fetch(&mut self, hashes: impl Iterator<Item = u32>) {
+        if self.slots.blocks.len() > 1 {
+            // Comparing the hashes would mean waiting for each, and a wrong row does no harm.
+            let find = |hash| self.index.find(spread(hash), |_| true).map(|entry| entry.1);
+            self.found.clear();
+            self.found.extend(hashes.filter_map(find));
+            let rows = self.found.iter().map(|slot| self.slots.get(*slot));
+            black_box(rows.fold(0, |sum, row| {
+                sum ^ row.text.first().map_or(0, |first| usize::from(*first))
+                    ^ row.others.len()
+                    ^ usize::from(row.arrival.is_some())
+            }));
         }
-        self.slots[number as usize].shape = None;
-        self.free.push(number);
     }
 
-    /// Ends the look-ups, and leaves in `slots` the rows that wait and have no conflict, the oldest last.
-    pub(super) fn close(&mut self) {
-        self.slots.retain(|row| row.shape.is_some() && !row.has_conflict);
-        self.slots.sort_unstable_by_key(|row| std::cmp::Reverse(row.arrival));
-        (self.index, self.free) = Default::default();
+    /// Shows `update` the row of this key, or a new one with no shape. A row left with no shape is forgotten.
+    #[inline]
+    pub(super) fn update<T>(&mut self, key: &[u8], hash: u32, update: impl FnOnce(&mut Partial) -> T) -> T {
+        let has_key = |entry: &(u32, u32)| entry.0 == hash && self.slots.get(entry.1).text.starts_with(key);
+        let found = self.index.entry(spread(hash), has_key, |entry| spread(entry.0));
+        let entry = found.or_insert_with(|| (hash, self.slots.claim()));
+        let row = self.slots.get_mut(entry.get().1);
+        let outcome = update(row);
+        if row.shape.is_none() {
+            self.slots.free.push(entry.remove().0.1);
+        }
+        outcome
+    }
+
+    /// The rows that still wait and have no conflict, the oldest last.
+    pub(super) fn close(&mut self) -> Vec<Partial> {
+        let all = std::mem::take(self).slots.blocks.into_iter().flatten();
+        let mut rows = Vec::from_iter(all.filter(|row| row.shape.is_some() && row.arrival.is_some()));
+        rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.arrival));
+        rows
     }
 }
