@@ -9,6 +9,7 @@ mod dataset;
 mod markup;
 mod ods;
 mod package;
+mod plain;
 mod rejects;
 mod table;
 mod writer;

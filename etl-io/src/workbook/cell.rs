@@ -74,10 +74,12 @@ impl Format {
         let finite = || stored.parse().ok().filter(|number: &f64| number.is_finite());
         Some(match self {
             Self::Date | Self::Time | Self::Duration => self.moment(finite()?, is_1904),
-            Self::Number | Self::Padded(_) => match (self, whole(stored).or_else(|| finite().map(shown))?) {
-                (Self::Padded(width), Value::Integer(code @ 0..)) => (format!("{code:0width$}").into(), None),
-                (_, number) => (number, None),
-            },
+            Self::Number | Self::Padded(_) => {
+                match (self, whole(stored).or_else(|| short(stored)).or_else(|| finite().map(shown))?) {
+                    (Self::Padded(width), Value::Integer(code @ 0..)) => (format!("{code:0width$}").into(), None),
+                    (_, number) => (number, None),
+                }
+            }
         })
     }
 
@@ -120,6 +122,13 @@ fn whole(stored: &str) -> Option<Value> {
     let digits = stored.strip_prefix('-').unwrap_or(stored);
     let is_long = !digits.is_empty() && !digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit());
     stored.parse().map(Value::Integer).ok().or_else(|| is_long.then(|| Value::from_numeral(stored)))
+}
+
+/// What [`shown`] makes of so few digits that a float gives them back, with no way through one.
+fn short(stored: &str) -> Option<Value> {
+    let is_plain = stored.len() <= SHOWN_DIGITS && !stored.contains('_');
+    let number = is_plain.then(|| Decimal::from_str_exact(stored))?.ok()?.normalize();
+    (number.scale() > 0).then_some(Value::Decimal(number))
 }
 
 /// A float as the number that a spreadsheet shows for it.

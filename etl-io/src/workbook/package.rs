@@ -7,6 +7,7 @@ use etl_contract::Result;
 use zip::ZipArchive;
 
 use super::cell::Format;
+use super::plain::Plain;
 use super::xml::{Tag, Xml, attribute, is};
 use super::{choose, damaged};
 use crate::Limits;
@@ -81,6 +82,15 @@ impl Package {
         Ok(())
     }
 
+    fn read_plain_string(&mut self, plain: &mut Plain) -> Option<()> {
+        plain.skip(b"<si>")?;
+        let text = plain.string()?;
+        plain.skip(b"</si>")?;
+        self.strings.push_str(text);
+        self.string_ends.push(self.strings.len());
+        Some(())
+    }
+
     fn read_strings(&mut self, mut xml: Xml) -> Result<()> {
         while !matches!(xml.next(None)?, Tag::Open(_)) {}
         loop {
@@ -89,6 +99,9 @@ impl Package {
                 Tag::Open(tag) if is(&tag, "si") => {
                     xml.read_string(&mut self.strings)?;
                     self.string_ends.push(self.strings.len());
+                    while xml.try_plain(|plain| self.read_plain_string(plain)).is_some() {
+                        xml.allow_one_record();
+                    }
                 }
                 Tag::Open(_) => xml.read_element(None)?,
                 Tag::Close => return xml.finish(),

@@ -2,12 +2,13 @@
 
 use std::fs::File;
 
-use etl_contract::{Result, Text, Value};
+use etl_contract::{Result, Value};
 use quick_xml::events::BytesStart;
 use zip::ZipArchive;
 
 use super::cell::{Cell, error_cell, iso_moment, mistyped, no_result};
 use super::package::Package;
+use super::plain::Plain;
 use super::xml::{Tag, Xml, attribute, decode_escapes, is};
 use super::{Sheet, SheetRow, damaged};
 use crate::Limits;
@@ -17,7 +18,7 @@ pub(super) fn sheet<'a>(archive: &'a mut ZipArchive<File>, wanted: Option<&str>,
     let mut xml = Xml::open(archive, &package.sheet, limits)?;
     while !matches!(xml.next(None)?, Tag::Open(tag) if is(&tag, "sheetData")) {}
     let warning = package.warning.take();
-    let mut rows = Rows { xml, package, limits, line: 0, stored: String::new() };
+    let mut rows = Rows { xml, package, limits, line: 0, width: 0, stored: String::new() };
     let next = move || rows.next().map_err(|error| error.context(format!("line {}", rows.line.max(1)))).transpose();
     Ok(Sheet { rows: Box::new(std::iter::from_fn(next).fuse()), warning })
 }
@@ -27,6 +28,8 @@ struct Rows<'a> {
     package: Package,
     limits: Limits,
     line: u64,
+    /// How many cells the last row had.
+    width: usize,
     stored: String,
 }
 
@@ -35,7 +38,20 @@ struct Rows<'a> {
 struct Attributes {
     column: usize,
     style: usize,
-    kind: Text,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Kind {
+    #[default]
+    Number,
+    SharedString,
+    InlineString,
+    FormulaString,
+    Boolean,
+    Error,
+    Moment,
+    Unknown,
 }
 
 impl Rows<'_> {
@@ -55,39 +71,54 @@ impl Rows<'_> {
     }
 
     fn cells(&mut self) -> Result<Vec<(usize, Cell)>> {
-        let (mut cells, mut next_column, mut bytes) = (Vec::new(), 0, 0);
+        let (mut cells, mut next_column, mut bytes) = (Vec::with_capacity(self.width), 0, 0);
+        let mut is_after_tag = true;
         loop {
-            match self.xml.next(None)? {
-                Tag::Open(tag) if is(&tag, "c") => {
-                    let attributes = Attributes::of(&tag, next_column)?;
-                    let (column, cell) = (attributes.column, self.cell(&attributes)?);
-                    (next_column, bytes) = (column + 1, bytes + cell.0.as_str().map_or(0, str::len));
-                    if bytes > self.limits.max_record_bytes {
-                        return Err(self.limits.record_too_long());
+            let read = |plain: &mut Plain| plain_cell(plain, next_column, &self.package);
+            let (column, cell) = match is_after_tag.then(|| self.xml.try_plain(read)).flatten() {
+                Some(found) => found,
+                None => match self.xml.next(None)? {
+                    Tag::Open(tag) if is(&tag, "c") => {
+                        let attributes = Attributes::of(&tag, next_column)?;
+                        (attributes.column, self.cell(attributes)?)
                     }
-                    cells.extend((!cell.0.is_null() || cell.1.is_some()).then_some((column, cell)));
-                    self.limits.check_columns(cells.len())?;
-                }
-                Tag::Open(_) => self.xml.read_element(None)?,
-                Tag::Close => return Ok(cells),
-                Tag::Other => {}
+                    Tag::Close => {
+                        self.width = cells.len();
+                        return Ok(cells);
+                    }
+                    other => {
+                        is_after_tag = false;
+                        if matches!(other, Tag::Open(_)) {
+                            self.xml.read_element(None)?;
+                        }
+                        continue;
+                    }
+                },
+            };
+            (next_column, bytes, is_after_tag) = (column + 1, bytes + cell.0.as_str().map_or(0, str::len), true);
+            if bytes > self.limits.max_record_bytes {
+                return Err(self.limits.record_too_long());
             }
+            if !cell.0.is_null() || cell.1.is_some() {
+                cells.push((column, cell));
+            }
+            self.limits.check_columns(cells.len())?;
         }
     }
 
-    fn cell(&mut self, Attributes { style, kind, .. }: &Attributes) -> Result<Cell> {
-        let (mut is_formula, mut has_result, mut kind) = (false, false, kind.as_str());
+    fn cell(&mut self, Attributes { style, mut kind, .. }: Attributes) -> Result<Cell> {
+        let (mut is_formula, mut has_result) = (false, false);
         self.stored.clear();
         loop {
             match self.xml.next(None)? {
                 Tag::Open(tag) if is(&tag, "is") => {
                     self.stored.clear();
                     self.xml.read_string(&mut self.stored)?;
-                    (kind, has_result) = ("inlineStr", true);
+                    (kind, has_result) = (Kind::InlineString, true);
                 }
                 Tag::Open(tag) if is(&tag, "v") && !has_result => {
                     self.xml.read_element(Some(&mut self.stored))?;
-                    has_result = kind == "str" || !self.stored.is_empty();
+                    has_result = kind == Kind::FormulaString || !self.stored.is_empty();
                 }
                 Tag::Open(tag) => {
                     is_formula |= is(&tag, "f");
@@ -97,26 +128,49 @@ impl Rows<'_> {
                 Tag::Other => {}
             }
         }
-        if kind == "str" {
+        if kind == Kind::FormulaString {
             decode_escapes(&mut self.stored, 0);
         }
-        let text = |text: &str| (Some(text).filter(|text| !text.is_empty()).into(), None);
-        let (stored, package) = (self.stored.trim_ascii(), &self.package);
-        let cell = match kind {
-            _ if is_formula && !has_result => Some(no_result()),
-            "str" | "inlineStr" => Some(text(&self.stored)),
-            _ if stored.is_empty() => Some((Value::Null, None)),
-            "s" => stored.parse().ok().and_then(|index| package.string(index)).map(text),
-            "b" if matches!(stored, "0" | "1" | "false" | "true") => {
-                Some((matches!(stored, "1" | "true").into(), None))
-            }
-            "e" => Some(error_cell(stored)),
-            "d" => Some((iso_moment(stored), None)),
-            "" | "n" => package.formats.get(*style).copied().unwrap_or_default().read(stored, package.is_1904),
-            _ => None,
-        };
-        Ok(cell.unwrap_or_else(|| mistyped(stored)))
+        Ok(if is_formula && !has_result { no_result() } else { meaning(&self.stored, kind, style, &self.package) })
     }
+}
+
+/// The fast half of [`Rows::cell`], for one with no formula.
+#[inline(always)]
+fn plain_cell(plain: &mut Plain, next_column: usize, package: &Package) -> Option<(usize, Cell)> {
+    let mut found = Attributes { column: next_column, ..Attributes::default() };
+    plain.skip(b"<c")?;
+    while let Some((name, value)) = plain.attribute() {
+        found.set(&[name], value);
+    }
+    let stored = if plain.skip(b"><v>").is_some() {
+        plain.text().filter(|_| found.kind != Kind::FormulaString && plain.skip(b"</v></c>").is_some())?
+    } else if plain.skip(b"><is>").is_some() {
+        found.kind = Kind::InlineString;
+        plain.string().filter(|_| plain.skip(b"</is></c>").is_some())?
+    } else {
+        plain.skip(b"/>").map(|()| "")?
+    };
+    (found.column >= next_column).then(|| (found.column, meaning(stored, found.kind, found.style, package)))
+}
+
+#[inline]
+fn meaning(whole: &str, kind: Kind, style: usize, package: &Package) -> Cell {
+    let text = |text: &str| (Some(text).filter(|text| !text.is_empty()).into(), None);
+    let stored = whole.trim_ascii();
+    let cell = match kind {
+        Kind::FormulaString | Kind::InlineString => Some(text(whole)),
+        _ if stored.is_empty() => Some((Value::Null, None)),
+        Kind::Number => package.formats.get(style).copied().unwrap_or_default().read(stored, package.is_1904),
+        Kind::SharedString => stored.parse().ok().and_then(|index| package.string(index)).map(text),
+        Kind::Boolean if matches!(stored, "0" | "1" | "false" | "true") => {
+            Some((matches!(stored, "1" | "true").into(), None))
+        }
+        Kind::Error => Some(error_cell(stored)),
+        Kind::Moment => Some((iso_moment(stored), None)),
+        Kind::Boolean | Kind::Unknown => None,
+    };
+    cell.unwrap_or_else(|| mistyped(stored))
 }
 
 impl Attributes {
@@ -124,17 +178,38 @@ impl Attributes {
         let mut found = Self { column: next_column, ..Self::default() };
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(damaged)?;
-            match attribute.key.as_ref() {
-                "r" => {
-                    let letters = attribute.value.bytes().take_while(u8::is_ascii_alphabetic).take(4);
-                    let number = letters.fold(0, |number, letter| number * 26 + usize::from(letter & 0x1F));
-                    found.column = number.checked_sub(1).unwrap_or(next_column);
-                }
-                "s" => found.style = attribute.value.parse().unwrap_or(0),
-                "t" => found.kind = attribute.value.into(),
-                _ => {}
-            }
+            found.set(attribute.key.as_ref().as_bytes(), attribute.value.as_bytes());
         }
         if found.column < next_column { Err(damaged("its cells are out of order")) } else { Ok(found) }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, name: &[u8], value: &[u8]) {
+        match name {
+            b"r" => {
+                let letters = value.iter().take_while(|byte| byte.is_ascii_alphabetic()).take(4);
+                let number = letters.fold(0, |number, letter| number * 26 + usize::from(letter & 0x1F));
+                self.column = number.checked_sub(1).unwrap_or(self.column);
+            }
+            b"s" => {
+                let add = |style: usize, digit: &u8| {
+                    style.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)? as usize)
+                };
+                self.style = value.iter().try_fold(0, add).unwrap_or(0);
+            }
+            b"t" => {
+                self.kind = match value {
+                    b"" | b"n" => Kind::Number,
+                    b"s" => Kind::SharedString,
+                    b"inlineStr" => Kind::InlineString,
+                    b"str" => Kind::FormulaString,
+                    b"b" => Kind::Boolean,
+                    b"e" => Kind::Error,
+                    b"d" => Kind::Moment,
+                    _ => Kind::Unknown,
+                }
+            }
+            _ => {}
+        }
     }
 }

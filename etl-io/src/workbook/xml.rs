@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{self, BufReader, Read, Take};
+use std::io::{self, BufRead, BufReader, Read, Take};
 
 use etl_contract::{Error, Result};
 use quick_xml::escape::{resolve_predefined_entity, unescape};
@@ -8,6 +8,7 @@ use zip::ZipArchive;
 use zip::read::ZipFile;
 
 use super::damaged;
+use super::plain::Plain;
 use crate::Limits;
 
 /// Room for the tags around the cells of the widest row.
@@ -63,6 +64,19 @@ impl<'a> Xml<'a> {
             (Ok(_), _) => {}
         }
         Ok(Tag::Other)
+    }
+
+    /// The fast half: lets `read` take whole elements from the bytes at hand, or give up. Only to be
+    /// called straight after a tag.
+    #[inline(always)]
+    pub(super) fn try_plain<T>(&mut self, read: impl FnOnce(&mut Plain) -> Option<T>) -> Option<T> {
+        let source = self.reader.get_mut();
+        let at_hand = source.get_ref().buffer();
+        let at_hand = at_hand.get(..source.limit().try_into().unwrap_or(usize::MAX)).unwrap_or(at_hand);
+        let mut plain = Plain(at_hand);
+        let (found, len) = (read(&mut plain)?, at_hand.len() - plain.0.len());
+        source.consume(len);
+        Some(found)
     }
 
     /// Reads to the end of the element that has been opened, and adds its text to `text`.
@@ -130,7 +144,8 @@ pub(super) fn is(tag: &BytesStart, name: &str) -> bool {
 
 /// An attribute by its name without any prefix, or `""`.
 pub(super) fn attribute(tag: &BytesStart, name: &str) -> Result<String> {
-    let found = tag.attributes().flatten().find(|attribute| attribute.key.local_name().as_ref() == name);
+    let found =
+        tag.attributes().with_checks(false).flatten().find(|attribute| attribute.key.local_name().as_ref() == name);
     found.map_or(Ok(String::new()), |found| unescape(&found.value).map(String::from).map_err(damaged))
 }
 
