@@ -56,7 +56,7 @@ impl Columns {
 
     /// The row's values in the header's order, with null where it lacks a column. The first row
     /// fixes the header. A column that the header lacks is an error, to refuse the row with.
-    #[inline]
+    #[inline(always)]
     pub fn arrange<'a>(&'a mut self, row: &'a Row) -> Result<&'a [Value]> {
         if self.is_fixed && self.header != row.header {
             return self.rearrange(row);
@@ -66,6 +66,7 @@ impl Columns {
         Ok(&row.values)
     }
 
+    #[inline(never)]
     fn rearrange(&mut self, row: &Row) -> Result<&[Value]> {
         let refuse =
             |code, name, reason| KnownError::invalid(code, format!("the column {} {reason}", quoted(name))).into();

@@ -22,6 +22,7 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cache;
+mod cells;
 mod context;
 mod context_factory;
 mod control;
@@ -52,6 +53,7 @@ mod value_resolver;
 mod writer;
 
 pub use cache::{CacheEntry, CacheStore, Clock};
+pub use cells::Cells;
 pub use context::{Context, Scope};
 pub use context_factory::{ContextFactory, RowState};
 pub use control::{Control, Event, Requests, RunState, StepContext};
@@ -76,7 +78,7 @@ pub use row_step::RowStep;
 pub use source::{Frame, Hints, Position, Source};
 pub use speller::Speller;
 pub use step::{StatelessStep, Step};
-pub use transformer::{FieldTransformer, TextCell, Transform, prepared};
+pub use transformer::{FieldTransformer, Transform, prepared};
 pub use value::{Map, Text, Value};
 pub use value_resolver::FieldValueResolver;
 pub use writer::{Answer, Encoder, ProcessedRow, RowId, Writer};

@@ -77,7 +77,7 @@ pub enum Next {
 /// struct Lines { text: String, first_line: u64 }
 ///
 /// impl Chunk for Lines {
-///     fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+///     fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
 ///         let (source, header) = (Source::named("notes.txt"), Header::new(["text"]));
 ///         for (text, line) in self.text.lines().zip(self.first_line..) {
 ///             record.begin(&source, line, line, text);
@@ -89,14 +89,14 @@ pub enum Next {
 /// }
 ///
 /// let (chunk, mut lines) = (Box::new(Lines { text: "a\nb".into(), first_line: 7 }), Vec::new());
-/// chunk.parse(&mut Record::default(), &mut |record| lines.push(record.position.line))?;
+/// chunk.parse(&mut Box::default(), &mut |record| lines.push(record.position.line))?;
 /// assert_eq!(lines, [7, 8]);
 /// # Ok::<(), etl_contract::Error>(())
 /// ```
 pub trait Chunk: Send {
-    /// Fills `record` and calls `each`, for every record in order. `each` may swap the record for
+    /// Fills `record` and calls `each`, for every record in order. `each` may swap the box for
     /// another, so fill all of it every time. An `Err` fails the run after the records given so far.
-    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()>;
+    fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()>;
 }
 
 impl<I: Iterator<Item = Result<R>>, R: Into<Record>> Reader for I {

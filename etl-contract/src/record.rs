@@ -101,10 +101,10 @@ impl Record {
         self.row.values.get(column).filter(|_| self.cells.get(column).is_none_or(|cell| *cell == HELD))
     }
 
-    /// The text that its cells are ranges of, and those ranges, for reading many without a call each.
+    /// The text that its cells are ranges of, and those ranges.
     /// Where there is no range, or it is not in the text, ask [`text`](Self::text).
     #[inline]
-    pub fn cells(&self) -> (&str, &[Range<usize>]) {
+    pub(crate) fn cells(&self) -> (&str, &[Range<usize>]) {
         (&self.text, if self.bad_cells.is_empty() { &self.cells } else { &[] })
     }
 
@@ -212,7 +212,7 @@ impl Record {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_text(text: &str, cell: &Range<usize>, value: &mut Value) {
     match text.get(cell.clone()) {
         None | Some("") => value.set(Value::Null),

@@ -91,6 +91,7 @@ impl ReportedError {
                 [name, ": ", &reason].concat()
             }
             (Some(name), Value::Null) => [name, " is empty: ", &reason].concat(),
+            (Some(name), Value::Text(text)) if is_plain(text) => [name, " is \"", text, "\": ", &reason].concat(),
             (Some(name), Value::Text(text)) => [name, " is ", &quoted(text), ": ", &reason].concat(),
             (Some(name), other) => [name, " is ", &shortened(&other.to_string()), ": ", &reason].concat(),
         };
@@ -101,34 +102,49 @@ impl ReportedError {
     pub fn write_json(&self, out: &mut Vec<u8>) -> Result<()> {
         let Self { position, field, column, value, code, message, reason, kind, stage, params, application_code } =
             self;
-        let text = |out: &mut Vec<u8>, key: &str, text: Option<&str>| {
-            out.extend_from_slice(key.as_bytes());
-            match text {
-                Some(text) => write_json_string(text, out),
-                None => out.extend_from_slice(b"null"),
-            }
-        };
-        serde_json::to_writer(&mut *out, position)?;
-        out.pop();
-        text(out, r#","field":"#, field.as_deref());
-        text(out, r#","column":"#, column.as_deref());
-        write_member(out, r#","value":"#, value)?;
-        text(out, r#","code":"#, Some(code));
-        text(out, r#","message":"#, Some(message));
-        text(out, r#","reason":"#, Some(reason));
-        write_member(out, r#","kind":"#, kind)?;
-        write_member(out, r#","stage":"#, stage)?;
-        if !params.is_empty() {
-            write_member(out, r#","params":"#, params)?;
+        let Position { source, line, last_line, record } = position;
+        out.push(b'{');
+        if source.is_some() {
+            write_text(out, br#""source":"#, source.as_deref());
+            out.push(b',');
         }
-        application_code.iter().for_each(|own| text(out, r#","application_code":"#, Some(own)));
+        write_member(out, br#""line":"#, line)?;
+        last_line.iter().try_for_each(|line| write_member(out, br#","last_line":"#, line))?;
+        record.iter().try_for_each(|record| write_member(out, br#","record":"#, record))?;
+        write_text(out, br#","field":"#, field.as_deref());
+        write_text(out, br#","column":"#, column.as_deref());
+        match value.as_str() {
+            None => write_member(out, br#","value":"#, value)?,
+            text => write_text(out, br#","value":"#, text),
+        }
+        write_text(out, br#","code":"#, Some(code));
+        write_text(out, br#","message":"#, Some(message));
+        write_text(out, br#","reason":"#, Some(reason));
+        match (kind, stage) {
+            (ErrorKind::Validation, Stage::Transform) => out.extend(br#","kind":"validation","stage":"transform""#),
+            _ => write_member(out, br#","kind":"#, kind).and(write_member(out, br#","stage":"#, stage))?,
+        }
+        if !params.is_empty() {
+            write_member(out, br#","params":"#, params)?;
+        }
+        application_code.iter().for_each(|own| write_text(out, br#","application_code":"#, Some(own)));
         out.push(b'}');
         Ok(())
     }
 }
 
-fn write_member(out: &mut Vec<u8>, key: &str, value: &impl Serialize) -> serde_json::Result<()> {
-    out.extend_from_slice(key.as_bytes());
+#[inline(always)]
+fn write_text(out: &mut Vec<u8>, key: &[u8], text: Option<&str>) {
+    out.extend_from_slice(key);
+    match text {
+        Some(text) => write_json_string(text, out),
+        None => out.extend_from_slice(b"null"),
+    }
+}
+
+#[inline(always)]
+fn write_member(out: &mut Vec<u8>, key: &[u8], value: &impl Serialize) -> serde_json::Result<()> {
+    out.extend_from_slice(key);
     serde_json::to_writer(out, value)
 }
 
@@ -146,9 +162,12 @@ impl std::error::Error for ReportedError {}
 /// assert_eq!(etl_contract::quoted("two\nlines"), r#""two\nlines""#);
 /// ```
 pub fn quoted(text: &str) -> String {
-    let is_plain =
-        text.len() <= LONGEST && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte));
-    if is_plain { ["\"", text, "\""].concat() } else { format!("{:?}", shortened(text)) }
+    format!("{:?}", shortened(text))
+}
+
+/// Whether [`quoted`] only puts quotes around it.
+fn is_plain(text: &str) -> bool {
+    text.len() <= LONGEST && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte))
 }
 
 fn shortened(text: &str) -> Cow<'_, str> {

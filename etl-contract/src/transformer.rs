@@ -1,4 +1,4 @@
-use crate::{Context, Field, Result, Value};
+use crate::{Cells, Context, Field, Result, Value};
 
 /// Changes or refuses one value, in place. Each worker has its own, so it may keep buffers.
 ///
@@ -27,18 +27,10 @@ pub trait Transform: Send {
 
     /// The fast half: takes one field's cells from a few dozen rows, and reads their text in place.
     ///
-    /// For each it either overwrites the value with what `apply` would make of it, or declines, and
-    /// `apply` is called as usual. Working down a column keeps the processor's guesses right.
+    /// It may give any of them the value that `apply` would make of it with nothing to tell. For the
+    /// others `apply` is called as usual. Working down a column keeps the processor's guesses right.
     #[inline]
-    fn try_cells(&mut self, cells: &mut [TextCell]) {
-        cells.iter_mut().for_each(|cell| cell.is_declined = true);
-    }
-
-    /// The fast half for a value that comes typed: whether `apply` would leave it as it is, with nothing to tell.
-    #[inline]
-    fn accepts(&self, _value: &Value) -> bool {
-        false
-    }
+    fn try_cells(&mut self, _cells: &mut Cells) {}
 
     /// Transforms one value that belongs to no row.
     fn apply_to(&mut self, value: impl Into<Value>) -> Result<Value>
@@ -49,17 +41,6 @@ pub trait Transform: Send {
         Context::detached(|context| self.apply(&mut value, context))?;
         Ok(value)
     }
-}
-
-/// One cell, for [`Transform::try_cells`].
-#[derive(Debug)]
-pub struct TextCell<'a> {
-    /// The input's text. Empty stands for null.
-    pub text: &'a str,
-    /// Where the result goes. It holds what an earlier row left.
-    pub value: &'a mut Value,
-    /// Whether it is left to [`Transform::apply`]. It arrives as `false`.
-    pub is_declined: bool,
 }
 
 /// Makes the [`Transform`] for a field: a type's parser, a step or a check.
@@ -125,13 +106,8 @@ impl Transform for Box<dyn Transform> {
     }
 
     #[inline]
-    fn try_cells(&mut self, cells: &mut [TextCell]) {
+    fn try_cells(&mut self, cells: &mut Cells) {
         (**self).try_cells(cells);
-    }
-
-    #[inline]
-    fn accepts(&self, value: &Value) -> bool {
-        (**self).accepts(value)
     }
 }
 

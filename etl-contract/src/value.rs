@@ -117,14 +117,21 @@ impl Value {
     }
 
     /// Becomes `text`, reusing the buffer of any text held so far.
-    #[inline]
+    #[inline(always)]
     pub fn set_text(&mut self, text: &str) {
+        match self {
+            Self::Text(held) if !held.is_heap_allocated() && text.len() <= size_of::<Text>() => *held = text.into(),
+            _ => self.set_other_text(text),
+        }
+    }
+
+    #[inline(never)]
+    fn set_other_text(&mut self, text: &str) {
         match self {
             Self::Text(held) if held.is_heap_allocated() => {
                 held.clear();
                 held.push_str(text);
             }
-            Self::Text(held) => *held = text.into(),
             _ => self.set(Self::Text(text.into())),
         }
     }
@@ -135,6 +142,9 @@ impl Value {
         match (self, other) {
             (Self::Integer(a), Self::Integer(b)) => Some(a.cmp(b)),
             (Self::Float(a), Self::Float(b)) => a.partial_cmp(b),
+            (Self::Decimal(a), Self::Decimal(b)) if b.is_zero() || a.scale() == b.scale() => {
+                Some(a.mantissa().cmp(&b.mantissa()))
+            }
             _ => self.compare_others(other),
         }
     }
@@ -150,9 +160,6 @@ impl Value {
             (Self::Time(a), Self::Time(b)) => Some(a.cmp(b)),
             (Self::DateTime(a), Self::DateTime(b)) => Some(a.cmp(b)),
             (Self::Timestamp(a), Self::Timestamp(b)) => Some(a.cmp(b)),
-            (Self::Decimal(a), Self::Decimal(b)) if b.is_zero() || a.scale() == b.scale() => {
-                Some(a.mantissa().cmp(&b.mantissa()))
-            }
             (a, b) => Some(a.as_decimal()?.cmp(&b.as_decimal()?)),
         }
     }

@@ -5,7 +5,7 @@ mod length;
 mod one_of;
 mod pattern;
 
-use etl_contract::{Context, Error, Field, FieldTransformer, Result, TextCell, Transform, Value};
+use etl_contract::{Cells, Context, Error, Field, FieldTransformer, Result, Transform, Value};
 
 use crate::chain::Links;
 
@@ -81,10 +81,11 @@ trait Demand: Send {
     fn holds(&self, value: &Value) -> bool;
 
     /// Provided, so that each demand gets a loop of its own with `holds` inlined.
-    fn decline_failures(&self, cells: &mut [TextCell]) {
-        for cell in cells {
-            cell.is_declined = cell.is_declined || !self.holds(cell.value);
-        }
+    fn check(&self, cells: &mut Cells) {
+        cells.check(
+            #[inline(always)]
+            |value| self.holds(value),
+        );
     }
 }
 
@@ -100,13 +101,8 @@ impl Test {
         Self { demand: Box::new(holds), error: error.into() }
     }
 
-    #[inline]
-    pub(crate) fn holds(&self, value: &Value) -> bool {
-        self.demand.holds(value)
-    }
-
-    pub(crate) fn decline_failures(&self, cells: &mut [TextCell]) {
-        self.demand.decline_failures(cells);
+    pub(crate) fn check(&self, cells: &mut Cells) {
+        self.demand.check(cells);
     }
 }
 

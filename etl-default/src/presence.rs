@@ -1,4 +1,4 @@
-use etl_contract::{Error, Field, FieldType, Result, Text, TextCell, Value};
+use etl_contract::{Cells, Error, Field, FieldType, Result, Text, Value};
 
 /// Decides whether a field has a value: trimming, nulls, the default and `required`.
 pub(crate) struct Presence {
@@ -22,26 +22,19 @@ impl Presence {
         })
     }
 
-    /// The fast half: settles the nulls that may stay null, and declines all else that needs its attention.
-    /// `declines_padding` says that empty and padded text has been declined already.
+    /// The fast half: opens the cells that need its attention, and settles the nulls that may stay null.
+    /// `are_trimmed` says that those with empty or padded text are open already.
     #[inline]
-    pub(crate) fn admit_cells(&self, cells: &mut [TextCell], declines_padding: bool) {
-        let takes_null = self.default.is_none() && !self.required;
-        for cell in
-            cells.iter_mut().filter(|cell| (cell.is_declined || !declines_padding) && !has_solid_ends(cell.text))
-        {
-            cell.is_declined = !(takes_null && cell.text.is_empty());
-            if !cell.is_declined {
-                cell.value.set(Value::Null);
-            }
+    pub(crate) fn admit_cells(&self, cells: &mut Cells, are_trimmed: bool) {
+        if !are_trimmed {
+            cells.check_input(|text| text.is_none_or(has_solid_ends));
         }
-        for null in &self.nulls {
-            cells.iter_mut().for_each(|cell| cell.is_declined |= null == cell.text);
+        if !self.nulls.is_empty() {
+            cells.check_input(|text| text.is_some_and(|text| self.nulls.iter().all(|null| null != text)));
         }
-    }
-
-    pub(crate) fn has_null_words(&self) -> bool {
-        !self.nulls.is_empty()
+        if self.default.is_none() && !self.required {
+            cells.fill_from_bytes(|text| text.is_empty().then_some(Value::Null));
+        }
     }
 
     /// Trims a raw value and tests it for null. Says whether there is a value to go on with.

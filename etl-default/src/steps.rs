@@ -13,7 +13,7 @@ pub use text::{Lowercase, Slugify, Trim, Uppercase};
 
 use std::sync::Arc;
 
-use etl_contract::{Field, FieldTransformer, Result, Text, TextCell, Value};
+use etl_contract::{Cells, Field, FieldTransformer, Result, Text, Value};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -40,19 +40,22 @@ pub(crate) fn with_text<T>(value: &Value, read: impl FnOnce(&str) -> T) -> T {
     }
 }
 
-/// The fast half of what changes text, and nothing else.
+/// The fast half of what changes text, and nothing else. It `takes` no empty text, which stands for null.
 #[inline]
-pub(crate) fn edit_cells(cells: &mut [TextCell], edit: impl Fn(&mut Text)) {
-    for cell in cells {
-        if cell.text.is_empty() {
-            cell.is_declined = true;
-            continue;
-        }
-        cell.value.set_text(cell.text);
-        if let Value::Text(text) = cell.value {
-            edit(text);
-        }
-    }
+pub(crate) fn edit_cells(cells: &mut Cells, takes: impl Fn(&str) -> bool, edit: impl Fn(&mut Text)) {
+    cells.fill_in_place(
+        #[inline(always)]
+        |text, value| {
+            if !takes(text) {
+                return false;
+            }
+            value.set_text(text);
+            if let Value::Text(text) = value {
+                edit(text);
+            }
+            true
+        },
+    );
 }
 
 fn edit_text(value: &mut Value, edit: &impl Fn(&mut Text)) -> Result<()> {

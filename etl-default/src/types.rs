@@ -17,7 +17,7 @@ pub use json::JsonType;
 pub use temporal::TemporalType;
 pub use text::TextType;
 
-use etl_contract::{Context, Field, FieldTransformer, FieldType, Result, TextCell, Transform, Value};
+use etl_contract::{Cells, Context, Field, FieldTransformer, FieldType, Result, Transform, Value};
 
 /// A type's parser in two halves.
 struct Parser<Common, Any, Final> {
@@ -30,7 +30,7 @@ struct Parser<Common, Any, Final> {
 }
 
 fn parser<T: Into<Value>>(
-    common: impl Fn(&str) -> Option<T> + Send + 'static,
+    common: impl Fn(&[u8]) -> Option<T> + Send + 'static,
     any: impl FnMut(&Value, &mut Context) -> Result<Value> + Send + 'static,
     is_final: impl Fn(&Value) -> bool + Send + 'static,
 ) -> Box<dyn Transform> {
@@ -39,30 +39,24 @@ fn parser<T: Into<Value>>(
 
 impl<T: Into<Value>, Common, Any, Final> Transform for Parser<Common, Any, Final>
 where
-    Common: Fn(&str) -> Option<T> + Send,
+    Common: Fn(&[u8]) -> Option<T> + Send,
     Any: FnMut(&Value, &mut Context) -> Result<Value> + Send,
     Final: Fn(&Value) -> bool + Send,
 {
     fn apply(&mut self, value: &mut Value, context: &mut Context) -> Result<()> {
-        if self.accepts(value) {
+        if (self.is_final)(value) {
             return Ok(());
         }
-        let common = if let Value::Text(text) = value { (self.common)(text).map(T::into) } else { None };
+        let common = if let Value::Text(text) = value { (self.common)(text.as_bytes()).map(T::into) } else { None };
         common.map_or_else(|| (self.any)(value, context), Ok).map(|parsed| value.set(parsed))
     }
 
-    #[inline]
-    fn accepts(&self, value: &Value) -> bool {
-        (self.is_final)(value)
-    }
-
-    fn try_cells(&mut self, cells: &mut [TextCell]) {
-        for cell in cells {
-            match (self.common)(cell.text) {
-                Some(parsed) => cell.value.set(parsed.into()),
-                None => cell.is_declined = true,
-            }
-        }
+    fn try_cells(&mut self, cells: &mut Cells) {
+        cells.fill_from_bytes(
+            #[inline(always)]
+            |text| (self.common)(text),
+        );
+        cells.keep(&self.is_final);
     }
 }
 

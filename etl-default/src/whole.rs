@@ -1,8 +1,9 @@
-use etl_contract::{Context, Result, TextCell, Transform, Value};
+use etl_contract::{Cells, Context, Result, Transform, Value};
 
 use crate::chain::{Links, Warning};
 use crate::checks::Test;
 use crate::presence::{Presence, has_solid_ends};
+use crate::steps::edit_cells;
 
 /// All that is done to one field's value, in order. The registry builds it.
 pub(crate) struct Whole {
@@ -44,27 +45,18 @@ impl Transform for Whole {
     }
 
     /// Only the first part can read the input in place, so no other may have anything to change.
-    fn try_cells(&mut self, cells: &mut [TextCell]) {
-        let first = match (&mut self.steps.0[..], &mut self.typed.0[..]) {
-            _ if self.compute.is_some() || !self.own_checks.0.is_empty() => None,
-            ([], [parser]) => Some(parser),
-            ([step], [_]) if self.is_text => Some(step),
-            _ => None,
-        };
-        let Some(first) = first else { return cells.iter_mut().for_each(|cell| cell.is_declined = true) };
-        first.try_cells(cells);
-        self.tests.iter().for_each(|test| test.decline_failures(cells));
-        if !self.steps.0.is_empty() {
-            cells.iter_mut().for_each(|cell| cell.is_declined |= !cell.value.as_str().is_some_and(has_solid_ends));
+    fn try_cells(&mut self, cells: &mut Cells) {
+        match (&mut self.steps.0[..], &mut self.typed.0[..]) {
+            _ if self.compute.is_some() || !self.own_checks.0.is_empty() => return,
+            ([], [_]) if self.is_text => edit_cells(cells, has_solid_ends, |_| {}),
+            ([], [parser]) => parser.try_cells(cells),
+            ([step], [_]) if self.is_text => {
+                step.try_cells(cells);
+                cells.check(|value| value.as_str().is_some_and(has_solid_ends));
+            }
+            _ => return,
         }
-        self.presence.admit_cells(cells, self.declines_padding);
-    }
-
-    fn accepts(&self, value: &Value) -> bool {
-        let is_plain = self.compute.is_none() && self.steps.0.is_empty() && self.own_checks.0.is_empty();
-        is_plain
-            && !self.presence.has_null_words()
-            && matches!(&self.typed.0[..], [parser] if value.as_str().is_none() && parser.accepts(value))
-            && self.tests.iter().all(|test| test.holds(value))
+        self.tests.iter().for_each(|test| test.check(cells));
+        self.presence.admit_cells(cells, self.declines_padding || (self.is_text && self.steps.0.is_empty()));
     }
 }

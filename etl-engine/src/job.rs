@@ -109,17 +109,17 @@ impl Job {
 
     /// Starts over with `record`, and leaves the previous one in its place.
     #[inline]
-    pub(crate) fn begin(&mut self, record: &mut Record, setup: &Setup) {
+    pub(crate) fn begin(&mut self, record: &mut Box<Record>, setup: &Setup) {
         self.reset();
         if setup.keeps_records && setup.route.fields_at > 0 {
-            self.untouched = Some(Box::new(record.clone()));
+            self.untouched = Some(record.clone());
         }
         let item = &mut self.items[0];
         let Position { source, line, last_line, record: number, .. } = &record.position;
         item.output.position.set(source, *line, *last_line);
         (item.output.position.record, item.output.hints) = (*number, record.hints);
         item.is_broken = !record.faults().is_empty();
-        std::mem::swap(&mut *item.input, record);
+        std::mem::swap(&mut item.input, record);
         for fault in item.input.faults() {
             let (text, mut site) = (item.input.original().trim_end_matches(['\n', '\r']), item.site(Stage::Read));
             site.value = Some(&text[..text.floor_char_boundary(EXCERPT_BYTES)]).filter(|text| !text.is_empty()).into();

@@ -1,6 +1,6 @@
 use etl_contract::{
-    Binding, Context, Error, Failure, Field, Header, Notes, Record, Result, Row, Scope, Site, Stage, TextCell,
-    Transform, Value,
+    Binding, Cells, Context, Error, Failure, Field, Header, Notes, Record, Result, Row, Scope, Site, Stage, Transform,
+    Value,
 };
 
 use crate::caught;
@@ -48,20 +48,23 @@ impl Mapper {
             jobs.iter_mut().flat_map(|job| &mut job.items).for_each(Item::lower);
         }
         let in_columns = jobs.len() > 1 && !setup.fields.is_empty();
-        let first_header = jobs.first().map(|job| job.items[0].input.header().clone()).filter(|_| in_columns);
-        let takes_part = |item: &Item| item.has_input() && Some(item.input.header()) == first_header.as_ref();
-        if let Some(header) = &first_header {
-            let items = jobs.iter_mut().flat_map(|job| &mut job.items).filter(|item| takes_part(item));
-            self.fields.run_columns(items, self.plans.get(header, setup));
+        let header = jobs.first().map(|job| job.items[0].input.header().clone()).filter(|_| in_columns);
+        let mut room = Cells::MOST_ROWS;
+        let items = jobs.iter_mut().flat_map(|job| &mut job.items).filter_map(|item| {
+            item.declined.clear();
+            if room > 0 && item.has_input() && Some(item.input.header()) == header.as_ref() {
+                room -= 1;
+                return Some(item);
+            }
+            item.declined.extend(0..setup.fields.len());
+            None
+        });
+        match &header {
+            Some(header) => self.fields.run_columns(items, self.plans.get(header, setup)),
+            None => items.for_each(drop),
         }
         for Job { items, notes, sightings, .. } in jobs {
-            for item in items {
-                if !takes_part(item) {
-                    item.declined.clear();
-                    item.declined.extend(0..setup.fields.len());
-                }
-                self.map_row(item, notes, sightings, setup);
-            }
+            items.iter_mut().for_each(|item| self.map_row(item, notes, sightings, setup));
         }
     }
 
@@ -95,45 +98,18 @@ impl Mapper {
 impl Fields {
     #[inline(never)]
     fn run_columns<'a>(&mut self, items: impl Iterator<Item = &'a mut Item>, plan: &Plan) {
-        let (mut rows, mut rest) = (Vec::with_capacity(GROUP), Vec::with_capacity(GROUP));
-        for item in items {
-            item.declined.clear();
-            rows.push((item.input.cells(), item.output.row.reshape(&self.header)));
-            rest.push((&*item.input, &mut item.declined));
-        }
-        // `others` are the rows that have no text in the column.
-        let (mut cells, mut others) = (Vec::with_capacity(rows.len()), Vec::new());
+        let mut declined = Vec::with_capacity(GROUP);
+        let mut cells = Cells::new(items.map(|item| {
+            declined.push(&mut item.declined);
+            (&*item.input, item.output.row.reshape(&self.header))
+        }));
         for (field, (transform, column)) in self.transforms.iter_mut().zip(&plan.plain_columns).enumerate() {
-            // No record has this column, so a field that needs its resolver finds no text.
-            let column = column.unwrap_or(usize::MAX);
-            cells.clear();
-            cells.extend(rows.iter_mut().enumerate().map(|(row, ((text, ranges), values))| {
-                let text = ranges.get(column).and_then(|range| text.get(range.clone()));
-                let text = text.or_else(|| rest[row].0.text(column)).unwrap_or_else(|| {
-                    others.push(row);
-                    ""
-                });
-                let value;
-                (value, *values) = std::mem::take(values).split_at_mut(1);
-                TextCell { text, value: &mut value[0], is_declined: false }
-            }));
-            let outcome = caught(|| {
-                if others.len() < cells.len() {
-                    transform.try_cells(&mut cells);
-                }
-                for row in others.drain(..) {
-                    let (cell, input) = (&mut cells[row], rest[row].0);
-                    let typed =
-                        input.value(column).filter(|value| input.bad_cells().is_empty() && transform.accepts(value));
-                    cell.is_declined = typed.map(|typed| cell.value.set(typed.clone())).is_none();
-                }
-            });
+            cells.select(column.unwrap_or(0), field);
             // After a panic the whole column goes the usual way, which finds the row to blame.
-            if outcome.is_err() || cells.iter().fold(false, |any, cell| any | cell.is_declined) {
-                others.clear();
-                let declined = cells.iter().zip(&mut rest).filter(|(cell, _)| cell.is_declined || outcome.is_err());
-                declined.for_each(|(_, (_, declined))| declined.push(field));
+            if column.is_some() && caught(|| transform.try_cells(&mut cells)).is_err() {
+                cells.select(0, field);
             }
+            cells.open_rows().for_each(|row| declined[row].push(field));
         }
     }
 
@@ -226,7 +202,10 @@ pub(crate) fn field_site(stage: Stage, field: &Field, bound: &[Binding], input: 
 
 #[inline]
 fn pass_through(item: &mut Item, setup: &Setup) {
-    let (input, output) = (&item.input, &mut item.output);
+    let (input, output) = (&mut item.input, &mut item.output);
+    if input.bad_cells().is_empty() && !setup.keeps_records {
+        return std::mem::swap(input.row_mut(), &mut output.row);
+    }
     for (column, value) in output.row.reshape(input.header()).iter_mut().enumerate() {
         if let Err(error) = input.read(column, value) {
             let mut site = site_at(Stage::Resolve, &input.position);

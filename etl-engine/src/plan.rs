@@ -45,7 +45,7 @@ pub(crate) struct Plans {
 }
 
 impl Plans {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&mut self, header: &Header, setup: &Setup) -> &mut Plan {
         let index = match &mut self.last {
             Some((last, index)) if last == header => {

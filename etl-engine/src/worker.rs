@@ -29,7 +29,7 @@ pub(crate) enum Leg {
 pub(crate) struct Worker {
     setup: Arc<Setup>,
     mapper: Mapper,
-    spare: Record,
+    spare: Box<Record>,
     /// The jobs that it is working on.
     group: Vec<Job>,
     sieve: Sieve,
@@ -71,7 +71,7 @@ impl Worker {
         let (mut records, chunk) = (std::mem::take(&mut batch.records), batch.chunk.take());
         let (mut spare, tasks) = (std::mem::take(&mut self.spare), 0..self.setup.route.ordered.start);
         let (mut next_id, mut len, mut outcome) = (first_id(batch), 0, Ok(()));
-        let mut take = |record: &mut Record| {
+        let mut take = |record: &mut Box<Record>| {
             if group.len() == len {
                 group.push(Job::default());
             }
@@ -82,7 +82,10 @@ impl Worker {
             }
         };
         // The records that these replace go back with the batch, to be freed by the thread that made them.
-        records.iter_mut().for_each(&mut take);
+        for record in &mut records {
+            std::mem::swap(&mut *spare, record);
+            take(&mut spare);
+        }
         let parsed = chunk.map_or(Ok(()), |chunk| chunk.parse(&mut spare, &mut take));
         (batch.records, self.spare) = (records, spare);
         outcome?;

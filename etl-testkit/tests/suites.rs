@@ -88,8 +88,8 @@ impl Transform for HalvesDisagree {
         Ok(())
     }
 
-    fn try_cells(&mut self, cells: &mut [etl_contract::TextCell]) {
-        cells.iter_mut().for_each(|cell| cell.value.set_text(cell.text.trim()));
+    fn try_cells(&mut self, cells: &mut etl_contract::Cells) {
+        cells.fill(|text| Some(text.trim().to_owned()));
     }
 }
 

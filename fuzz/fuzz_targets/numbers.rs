@@ -1,7 +1,7 @@
 //! Numbers: no digit is lost or made up, and what is written is read back the same.
 #![no_main]
 
-use etl_contract::{Field, FieldTransformer, TextCell, Transform, Value};
+use etl_contract::{Cells, Field, FieldTransformer, Record, Transform, Value, row};
 use etl_default::Registry;
 
 fn significant(text: &str) -> String {
@@ -21,10 +21,10 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Option<bool>, Option<u8>, &str)| {
     let mut transform = registry.prepare(&field).unwrap();
     let read = transform.apply_to(text).ok();
 
-    let mut quick = Value::Null;
-    let mut cells = [TextCell { text, value: &mut quick, is_declined: false }];
+    let (record, mut quick) = (Record::from(row! { "cell" => text }), [Value::Null]);
+    let mut cells = Cells::new([(&record, &mut quick[..])]);
     transform.try_cells(&mut cells);
-    assert!(cells[0].is_declined || Some(&quick) == read.as_ref(), "the fast half reads {quick}");
+    assert!(cells.open_rows().count() == 1 || Some(&quick[0]) == read.as_ref(), "the fast half reads {quick:?}");
 
     let Some(value) = read else { return };
     let written = value.to_string();

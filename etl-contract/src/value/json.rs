@@ -71,43 +71,56 @@ impl Value {
 pub(crate) fn write_json_string(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
     if needs_escapes(text.as_bytes()) {
-        write_escaped(text, out);
+        write_escaped(text.as_bytes(), out);
     } else {
         append(text.as_bytes(), out);
     }
     out.push(b'"');
 }
 
+/// Eight bytes at a time: a high bit for the first that needs an escape, and perhaps for later ones.
 #[inline(always)]
-fn needs_escapes(text: &[u8]) -> bool {
-    // Eight bytes at a time: the high bit of each that is below a limit, or is a certain one.
+fn escapes(eight: &[u8; 8]) -> u64 {
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
-    let hits = |eight: &[u8; 8]| {
-        let word = u64::from_le_bytes(*eight);
-        below(word, b' ') | below(word ^ (ONES * u64::from(b'"')), 1) | below(word ^ (ONES * u64::from(b'\\')), 1)
-    };
+    let word = u64::from_le_bytes(*eight);
+    below(word, b' ') | below(word ^ (ONES * u64::from(b'"')), 1) | below(word ^ (ONES * u64::from(b'\\')), 1)
+}
+
+fn is_escaped(byte: &u8) -> bool {
+    matches!(byte, b'"' | b'\\' | ..b' ')
+}
+
+#[inline(always)]
+fn needs_escapes(text: &[u8]) -> bool {
     match text.last_chunk() {
-        Some(last) => text.as_chunks().0.iter().fold(hits(last), |all, eight| all | hits(eight)) != 0,
-        None => text.iter().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')),
+        Some(last) => text.as_chunks().0.iter().fold(escapes(last), |all, eight| all | escapes(eight)) != 0,
+        None => text.iter().any(is_escaped),
     }
 }
 
-/// Most often only quotes need it. serde_json gets the pieces between them that hold anything else.
-fn write_escaped(text: &str, out: &mut Vec<u8>) {
-    for (index, piece) in text.split('"').enumerate() {
-        if index > 0 {
-            out.extend_from_slice(br#"\""#);
+/// Most often only quotes need it. serde_json gets the control characters.
+fn write_escaped(mut rest: &[u8], out: &mut Vec<u8>) {
+    loop {
+        let (words, tail) = rest.as_chunks();
+        let in_words = words.iter().map(escapes).enumerate().find(|(_, found)| *found != 0);
+        let in_tail = || Some(8 * words.len() + tail.iter().position(is_escaped)?);
+        let Some(at) = in_words.map(|(word, found)| 8 * word + found.trailing_zeros() as usize / 8).or_else(in_tail)
+        else {
+            return append(rest, out);
+        };
+        append(&rest[..at], out);
+        match rest[at] {
+            control @ ..b' ' => {
+                // Writing to a `Vec` cannot fail. The quotes are taken off again.
+                let start = out.len();
+                let _ = serde_json::to_writer(&mut *out, &char::from(control));
+                out.pop();
+                out.remove(start);
+            }
+            other => out.extend_from_slice(&[b'\\', other]),
         }
-        if needs_escapes(piece.as_bytes()) {
-            // Writing a string to a `Vec` cannot fail. Its quotes are taken off again.
-            let start = out.len();
-            let _ = serde_json::to_writer(&mut *out, piece);
-            out.pop();
-            out.remove(start);
-        } else {
-            append(piece.as_bytes(), out);
-        }
+        rest = &rest[at + 1..];
     }
 }
 

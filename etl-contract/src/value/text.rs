@@ -60,7 +60,10 @@ pub(super) fn append(bytes: &[u8], out: &mut Vec<u8>) {
         out.extend_from_slice(&bytes[bytes.len() - N..]);
     }
     match bytes.len() {
-        2..4 => in_two::<2>(bytes, out),
+        len @ 1..4 => {
+            out.extend_from_slice(&[bytes[0], bytes[len / 2], bytes[len - 1], 0]);
+            out.truncate(out.len() - 4 + len);
+        }
         4..8 => in_two::<4>(bytes, out),
         8..16 => in_two::<8>(bytes, out),
         16..=32 => in_two::<16>(bytes, out),
@@ -104,10 +107,13 @@ fn write_float(number: f64, out: &mut Vec<u8>) {
     append(text.strip_suffix(".0").unwrap_or(text).as_bytes(), out);
 }
 
-#[inline]
+#[inline(always)]
 fn write_decimal(number: Decimal, out: &mut Vec<u8>) {
-    match (u32::try_from(number.mantissa()), number.scale()) {
-        (Ok(small @ ..SMALL), places @ ..8) => write_small(small, places as usize, out),
+    let digits = number.unpack();
+    match (digits.lo, digits.scale) {
+        (small @ ..SMALL, places @ ..8) if digits.hi | digits.mid == 0 && !digits.negative => {
+            write_small(small, places as usize, out)
+        }
         _ => write_long_decimal(number, out),
     }
 }

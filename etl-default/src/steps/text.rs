@@ -1,4 +1,4 @@
-use etl_contract::{Context, Result, Text, TextCell, Transform, Value};
+use etl_contract::{Cells, Context, Result, Text, Transform, Value};
 
 use super::{edit_cells, edit_text};
 use crate::presence::trim;
@@ -14,8 +14,8 @@ macro_rules! text_steps {
                 edit_text(value, &$edit)
             }
 
-            fn try_cells(&mut self, cells: &mut [TextCell]) {
-                edit_cells(cells, $edit);
+            fn try_cells(&mut self, cells: &mut Cells) {
+                edit_cells(cells, |text| !text.is_empty(), $edit);
             }
         }
     )+};

@@ -10,17 +10,17 @@ impl FieldTransformer for BooleanType {
     fn prepare(&self, _: &Field) -> Result<Box<dyn Transform>> {
         let expected = || Error::invalid("not_boolean", "expected true/false, yes/no, y/n, t/f or 1/0");
         let any = move |value: &Value, _: &mut Context| {
-            Ok(read(&value.to_string().to_ascii_lowercase()).ok_or_else(expected)?.into())
+            Ok(read(value.to_string().to_ascii_lowercase().as_bytes()).ok_or_else(expected)?.into())
         };
         Ok(parser(read, any, |value| value.as_bool().is_some()))
     }
 }
 
 #[inline(always)]
-fn read(text: &str) -> Option<bool> {
+fn read(text: &[u8]) -> Option<bool> {
     match text {
-        "true" | "yes" | "y" | "t" | "1" => Some(true),
-        "false" | "no" | "n" | "f" | "0" => Some(false),
+        b"true" | b"yes" | b"y" | b"t" | b"1" => Some(true),
+        b"false" | b"no" | b"n" | b"f" | b"0" => Some(false),
         _ => None,
     }
 }

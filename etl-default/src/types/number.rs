@@ -44,8 +44,8 @@ pub(super) struct Common {
 impl Common {
     /// Gives the digits as a whole number, and how many are decimal places.
     #[inline(always)]
-    pub(super) fn read<'a>(self, text: &'a str) -> Option<(i64, u32)> {
-        let body = text.as_bytes().strip_prefix(b"-").unwrap_or(text.as_bytes());
+    pub(super) fn read<'a>(self, text: &'a [u8]) -> Option<(i64, u32)> {
+        let body = text.strip_prefix(b"-").unwrap_or(text);
         if body.is_empty() || body.len() > 18 {
             return None;
         }
@@ -82,6 +82,7 @@ pub(super) fn short_number(value: &Value) -> Option<(i64, u32)> {
 pub(super) struct Spelling {
     separator: Option<char>,
     is_integer: bool,
+    not_a_number: Error,
     /// The separators that this worker has told the engine about.
     assumed: Vec<&'static str>,
 }
@@ -94,7 +95,9 @@ impl Spelling {
             Some(",") => Some(','),
             Some(_) => return Err(field.bad_option("decimal", r#"expected "." or ",""#)),
         };
-        Ok(Self { separator, is_integer: field.kind == FieldType::Integer, assumed: Vec::new() })
+        let is_integer = field.kind == FieldType::Integer;
+        let not_a_number = if is_integer { not_whole() } else { Error::invalid("not_number", "expected a number") };
+        Ok(Self { separator, is_integer, not_a_number, assumed: Vec::new() })
     }
 
     pub(super) fn common(&self) -> Common {
@@ -111,9 +114,9 @@ impl Spelling {
         let (number, assumption) = match value {
             Value::Text(text) => self.choose(text, context.input().hints.semicolons)?,
             Value::Integer(_) | Value::Float(_) | Value::Decimal(_) | Value::Numeral(_) => {
-                (reading(&value.to_string(), '.').ok_or_else(|| self.not_a_number())?, None)
+                (reading(&value.to_string(), '.').ok_or_else(|| self.not_a_number.clone())?, None)
             }
-            _ => return Err(self.not_a_number()),
+            _ => return Err(self.not_a_number.clone()),
         };
         let converted = convert(&number)?;
         if let Some(separator) = assumption.filter(|separator| !self.assumed.contains(separator)) {
@@ -126,12 +129,12 @@ impl Spelling {
     /// Also gives the separator that the rest of the field must not contradict, if there is one.
     fn choose(&self, text: &str, semicolons: bool) -> Result<(Number, Option<&'static str>)> {
         if !text.bytes().any(|byte| byte.is_ascii_digit()) {
-            return Err(self.not_a_number());
+            return Err(self.not_a_number.clone());
         }
         let (point, comma) = (reading(text, '.'), reading(text, ','));
         match (self.separator, point, comma) {
             (Some('.'), Some(number), _) | (Some(','), _, Some(number)) => Ok((number, None)),
-            (_, None, None) => Err(self.not_a_number()),
+            (_, None, None) => Err(self.not_a_number.clone()),
             (Some(separator), ..) => {
                 let reason =
                     format!("expected a number with \"{separator}\" as its decimal separator, as `decimal` says");
@@ -148,10 +151,6 @@ impl Spelling {
             (None, Some(point), None) => Ok((point, None)),
             (None, None, Some(comma)) => Ok((comma, Some(","))),
         }
-    }
-
-    fn not_a_number(&self) -> Error {
-        if self.is_integer { not_whole() } else { Error::invalid("not_number", "expected a number") }
     }
 }
 

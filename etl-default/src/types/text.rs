@@ -1,6 +1,4 @@
-use etl_contract::{Context, Result, TextCell, Transform, Value};
-
-use crate::steps::edit_cells;
+use etl_contract::{Context, Result, Transform, Value};
 
 /// The type `text`. A number, a boolean or a date becomes its text; a list or an object is an error.
 #[derive(Clone, Copy, Debug)]
@@ -14,9 +12,5 @@ impl Transform for TextType {
             _ => *value = value.to_string().into(),
         }
         Ok(())
-    }
-
-    fn try_cells(&mut self, cells: &mut [TextCell]) {
-        edit_cells(cells, |_| {});
     }
 }

@@ -74,7 +74,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// `None` at the end of the text, or where it takes more text to tell.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(&mut self) -> Option<Scan> {
         let (start, limit) = (self.at, self.dialect.limits.max_record_bytes);
         let is_comment = Some(*self.text.get(start)?) == self.dialect.comment;

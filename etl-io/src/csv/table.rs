@@ -28,7 +28,7 @@ pub(super) struct CsvChunk {
 }
 
 impl Chunk for CsvChunk {
-    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+    fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
         let (table, text, mut next_line) = (&*self.table, &self.piece.text, self.piece.first_line);
         let mut scanner = Scanner::new(text, &table.dialect, true);
         while let Some(scan) = scanner.next() {

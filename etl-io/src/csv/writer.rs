@@ -133,8 +133,12 @@ fn holds_any(text: &[u8], needles: [u8; 4]) -> bool {
         in_lane(*last) || text.as_chunks().0.iter().any(|lane| in_lane(*lane))
     } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
         in_lane((u128::from(u64::from_le_bytes(*first)) << 64 | u128::from(u64::from_le_bytes(*last))).to_le_bytes())
+    } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+        in_lane((u128::from(u32::from_le_bytes(*first)) << 32 | u128::from(u32::from_le_bytes(*last))).to_le_bytes())
+    } else if let (Some(first), Some(last)) = (text.first(), text.last()) {
+        in_lane(u128::from(u32::from_le_bytes([*first, text[text.len() / 2], *last, 0])).to_le_bytes())
     } else {
-        text.iter().any(|byte| *byte <= b',' && needles.iter().any(|needle| needle == byte))
+        false
     }
 }
 

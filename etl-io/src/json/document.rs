@@ -250,7 +250,7 @@ struct Items {
 }
 
 impl Chunk for Items {
-    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+    fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
         let mut parser = RecordParser::new(self.limits);
         for ((line, span), number) in self.spans.iter().zip(self.first_record..) {
             let json = &self.text[span.clone()];

@@ -80,7 +80,7 @@ struct Lines {
 }
 
 impl Chunk for Lines {
-    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+    fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
         let (text, mut parser) = (&self.piece.text, RecordParser::new(self.limits));
         let (mut start, mut line) = (0, self.piece.first_line);
         while start < text.len() {

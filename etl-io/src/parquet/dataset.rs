@@ -144,7 +144,7 @@ struct Columns {
 }
 
 impl Chunk for Columns {
-    fn parse(mut self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+    fn parse(mut self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
         let (table, mut faults) = (&*self.table, Vec::new());
         for line in (self.first_line..).take(self.rows) {
             record.begin(&table.source, line, line, "");
@@ -152,7 +152,9 @@ impl Chunk for Columns {
             for (column, (value, node)) in values.zip(&table.columns).enumerate() {
                 let mut fault = None;
                 node.read_column(&mut self.leaves, value, table.limits.max_depth, &mut fault);
-                faults.extend(fault.map(|fault| (column, fault)));
+                if let Some(fault) = fault {
+                    faults.push((column, fault));
+                }
             }
             faults.drain(..).for_each(|(column, fault)| record.reject_cell(column, fault));
             each(record);

@@ -77,18 +77,19 @@ impl Meaning {
         }
     }
 
-    /// The cases that need no more than 64 bits.
+    /// Sets `value` in the cases that need no more than 64 bits. Each does so itself, since a value
+    /// that is made in one of several ways is slow to move.
     #[inline(always)]
-    fn usual(self, number: i64) -> Option<Value> {
+    fn set_usual(self, number: i64, value: &mut Value) -> Option<()> {
+        let civil = |instant| Offset::UTC.to_datetime(instant);
         match self {
-            Self::Plain => Some(number.into()),
-            Self::Decimal { scale } => Decimal::try_new(number, scale.try_into().ok()?).ok().map(Value::Decimal),
-            Self::Date => {
-                Some(Offset::UTC.to_datetime(Timestamp::from_second(number.checked_mul(86_400)?).ok()?).date().into())
-            }
-            Self::DateTime(1_000) => Some(Offset::UTC.to_datetime(Timestamp::from_microsecond(number).ok()?).into()),
-            _ => None,
+            Self::Plain => value.set(number.into()),
+            Self::Decimal { scale } => value.set(Decimal::try_new(number, scale.try_into().ok()?).ok()?.into()),
+            Self::Date => value.set(civil(Timestamp::from_second(number.checked_mul(86_400)?).ok()?).date().into()),
+            Self::DateTime(1_000) => value.set(civil(Timestamp::from_microsecond(number).ok()?).into()),
+            _ => return None,
         }
+        Some(())
     }
 
     /// `None` if it is out of range.
@@ -191,9 +192,9 @@ impl Leaf {
         let (defined, repeated) = levels;
         let meaning = Meaning::of(column);
         let stored = match (stored, meaning) {
-            (Stored::Bytes(all, ends), Meaning::Plain) => match String::from_utf8(all) {
-                Ok(text) => Stored::Text(text, ends),
-                Err(error) => Stored::Bytes(error.into_bytes(), ends),
+            (Stored::Bytes(all, ends), Meaning::Plain) => match simdutf8::basic::from_utf8(&all) {
+                Ok(text) => Stored::Text(text.into(), ends),
+                Err(_) => Stored::Bytes(all, ends),
             },
             (other, _) => other,
         };
@@ -225,27 +226,39 @@ impl Leaf {
         self.next_level += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, value: &mut Value, max_depth: usize) -> Result<()> {
         let at = self.next_value;
         (self.next_level, self.next_value) = (self.next_level + 1, at + 1);
+        self.read_usual(at, value).map_or_else(|| self.read_rare(at, value, max_depth), Ok)
+    }
+
+    #[inline(always)]
+    fn read_usual(&self, at: usize, value: &mut Value) -> Option<()> {
+        match &self.stored {
+            Stored::Whole(all) => self.meaning.set_usual(*all.get(at)?, value)?,
+            Stored::Text(all, ends) => value.set_text(all.get(*ends.get(at)?..*ends.get(at + 1)?)?),
+            Stored::Booleans(all) => value.set((*all.get(at)?).into()),
+            Stored::Doubles(all) => value.set((*all.get(at)?).into()),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn read_rare(&self, at: usize, value: &mut Value, max_depth: usize) -> Result<()> {
         let lacking = || damaged("a column lacks a value");
         let mut read = || {
             value.set(match &self.stored {
                 Stored::Whole(all) => {
-                    let number = *all.get(at).ok_or_else(lacking)?;
-                    self.meaning.usual(number).or_else(|| self.meaning.whole(number.into())).ok_or_else(out_of_range)?
+                    self.meaning.whole((*all.get(at).ok_or_else(lacking)?).into()).ok_or_else(out_of_range)?
                 }
                 Stored::Bytes(all, ends) => {
                     let [start, end] = ends.get(at..).and_then(<[_]>::first_chunk).ok_or_else(lacking)?;
                     return self.meaning.bytes(&all[*start..*end], value, max_depth);
                 }
-                Stored::Text(all, ends) => {
-                    let [start, end] = ends.get(at..).and_then(<[_]>::first_chunk).ok_or_else(lacking)?;
-                    return all.get(*start..*end).map(|text| value.set_text(text)).ok_or_else(not_text);
-                }
-                Stored::Booleans(all) => (*all.get(at).ok_or_else(lacking)?).into(),
-                Stored::Doubles(all) => (*all.get(at).ok_or_else(lacking)?).into(),
+                Stored::Text(_, ends) if at + 1 < ends.len() => return Err(not_text()),
+                Stored::Text(..) | Stored::Booleans(_) | Stored::Doubles(_) => return Err(lacking()),
                 // As its shortest digits, so that 0.1 stays 0.1.
                 Stored::Singles(all) => Value::from_serialize(all.get(at).ok_or_else(lacking)?)?,
                 Stored::Moments(all) => {

@@ -1,6 +1,6 @@
 //! A batch as one compressed page for each column. Plain pages need no dictionary, so each worker can make its own.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use etl_contract::{FieldType, Result, Value};
 use parquet::basic::Encoding;
@@ -16,13 +16,17 @@ const SECOND_PLACES: u32 = 6;
 #[derive(Clone)]
 pub(super) struct Pages {
     columns: Arc<[Column]>,
+    rows: usize,
+    /// Empty until the first row, and again once they are finished.
     open: Vec<OpenPage>,
+    /// What finished batches have left for later ones, which then need not grow their buffers.
+    spare: Arc<Mutex<Vec<Vec<OpenPage>>>>,
     runs: Vec<Run>,
 }
 
 #[derive(Clone, Default)]
 struct OpenPage {
-    is_defined: Vec<bool>,
+    null_rows: Vec<usize>,
     values: Vec<u8>,
     /// Where the last row's value starts.
     last: usize,
@@ -54,7 +58,22 @@ fn span(a: (i64, i64), b: (i64, i64)) -> (i64, i64) {
 
 impl Pages {
     pub(super) fn new(columns: Vec<Column>) -> Self {
-        Self { open: vec![OpenPage::default(); columns.len()], columns: columns.into(), runs: Vec::new() }
+        Self { columns: columns.into(), rows: 0, open: Vec::new(), spare: Arc::default(), runs: Vec::new() }
+    }
+
+    #[cold]
+    fn open(&mut self) {
+        self.open = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop().unwrap_or_default();
+        self.open.resize(self.columns.len(), OpenPage::default());
+    }
+
+    /// Takes a refused row out of the first `columns` again.
+    #[cold]
+    fn undo(&mut self, columns: usize) {
+        for page in &mut self.open[..columns] {
+            page.null_rows.pop_if(|row| *row == self.rows);
+            page.values.truncate(page.last);
+        }
     }
 
     pub(super) fn into_runs(self) -> Vec<Run> {
@@ -67,19 +86,19 @@ impl Batch for Pages {
 
     #[inline]
     fn push(&mut self, values: &[Value]) -> Result<()> {
+        if self.open.is_empty() {
+            self.open();
+        }
         for (index, ((page, column), value)) in self.open.iter_mut().zip(&*self.columns).zip(values).enumerate() {
             page.last = page.values.len();
-            page.is_defined.push(!value.is_null());
-            if !value.is_null()
-                && let Err(refusal) = write_plain(column, value, &mut page.values)
-            {
-                for page in &mut self.open[..=index] {
-                    page.is_defined.pop();
-                    page.values.truncate(page.last);
-                }
+            if value.is_null() {
+                page.null_rows.push(self.rows);
+            } else if let Err(refusal) = write_plain(column, value, &mut page.values) {
+                self.undo(index + 1);
                 return Err(refusal);
             }
         }
+        self.rows += 1;
         Ok(())
     }
 
@@ -89,8 +108,9 @@ impl Batch for Pages {
 
     fn finish(&mut self) -> Result<()> {
         let (mut packer, mut plain) = (snap::raw::Encoder::new(), Vec::new());
-        let close = |(page, column): (OpenPage, &Column)| page.close(column, &mut packer, &mut plain);
-        self.runs = self.open.drain(..).zip(&*self.columns).map(close).collect::<Result<_>>()?;
+        let close = |(page, column): (&mut OpenPage, &Column)| page.close(self.rows, column, &mut packer, &mut plain);
+        self.runs = self.open.iter_mut().zip(&*self.columns).map(close).collect::<Result<_>>()?;
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.open));
         Ok(())
     }
 }
@@ -109,23 +129,26 @@ fn write_plain(column: &Column, value: &Value, out: &mut Vec<u8>) -> Result<()> 
         FieldType::DateTime => out.extend_from_slice(&column.datetime(value, SECOND_PLACES)?.to_le_bytes()),
         FieldType::Timestamp => out.extend_from_slice(&column.timestamp(value, SECOND_PLACES)?.to_le_bytes()),
         FieldType::Text | FieldType::Json | FieldType::Custom(_) => {
-            out.extend_from_slice(&[0; 4]);
             let start = out.len();
+            out.extend_from_slice(&[0; 4]);
             column.write_text(value, out);
-            let len = i32::try_from(out.len() - start).map_err(|_| column.misfit("2 GiB of text"))?;
-            out[start - 4..start].copy_from_slice(&len.to_le_bytes());
+            let len = i32::try_from(out.len() - start - 4).map_err(|_| column.misfit("2 GiB of text"))?;
+            out[start..start + 4].copy_from_slice(&len.to_le_bytes());
         }
     }
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn scaled(column: &Column, value: &Value) -> Result<i128> {
-    let (number, scale) = (column.decimal(value)?, column.scale.unwrap_or(DEFAULT_SCALE));
-    if number.scale() == scale {
-        return Ok(number.mantissa());
+    match (value, column.scale.unwrap_or(DEFAULT_SCALE)) {
+        (Value::Decimal(number), scale) if number.scale() == scale => Ok(number.mantissa()),
+        (_, scale) => rescaled(column, value, scale),
     }
-    let number = number.normalize();
+}
+
+fn rescaled(column: &Column, value: &Value, scale: u32) -> Result<i128> {
+    let number = column.decimal(value)?.normalize();
     let padded = scale.checked_sub(number.scale()).and_then(|zeros| number.mantissa().checked_mul(10_i128.pow(zeros)));
     let misfit =
         || column.misfit(format!("{} digits and {scale} decimal places, which `scale` sets", PRECISION - scale));
@@ -133,18 +156,27 @@ fn scaled(column: &Column, value: &Value) -> Result<i128> {
 }
 
 impl OpenPage {
-    fn close(self, column: &Column, packer: &mut snap::raw::Encoder, plain: &mut Vec<u8>) -> Result<Run> {
-        let Self { is_defined, values, .. } = self;
-        let (rows, level_bytes) = (is_defined.len(), is_defined.len().div_ceil(8));
+    /// Leaves it empty.
+    fn close(
+        &mut self,
+        rows: usize,
+        column: &Column,
+        packer: &mut snap::raw::Encoder,
+        plain: &mut Vec<u8>,
+    ) -> Result<Run> {
+        let (Self { null_rows, values, .. }, level_bytes) = (self, rows.div_ceil(8));
+        let nulls = null_rows.len() as u64;
         // The levels are one bit-packed run, whose header is a number in groups of seven bits.
         let header =
             [0, 7, 14, 21].map(|shift| ((level_bytes << 1 | 1) >> shift) as u8 & 0x7F | u8::from(shift < 21) << 7);
         plain.clear();
         plain.extend(u32::try_from(header.len() + level_bytes)?.to_le_bytes().into_iter().chain(header));
-        plain.extend(is_defined.chunks(8).map(|eight| bits(eight.iter().copied())));
+        let levels = plain.len();
+        plain.extend((0..rows).step_by(8).map(|row| u8::MAX >> (row + 8).saturating_sub(rows)));
+        null_rows.drain(..).for_each(|row| plain[levels + row / 8] ^= 1 << (row % 8));
         match column.kind {
             FieldType::Boolean => plain.extend(values.chunks(8).map(|eight| bits(eight.iter().map(|byte| *byte == 1)))),
-            _ => plain.extend_from_slice(&values),
+            _ => plain.extend_from_slice(values),
         }
         let range = match column.kind {
             FieldType::Date => {
@@ -155,6 +187,7 @@ impl OpenPage {
             }
             _ => None,
         };
+        values.clear();
 
         let page = Page::DataPage {
             buf: packer.compress_vec(plain)?.into(),
@@ -166,7 +199,6 @@ impl OpenPage {
         };
         let mut sink = TrackedWrite::new(Vec::new());
         let written = SerializedPageWriter::new(&mut sink).write_page(CompressedPage::new(page, plain.len()))?;
-        let nulls = is_defined.iter().filter(|is_defined| !**is_defined).count() as u64;
         Ok(Run { bytes: sink.into_inner()?, unpacked_bytes: written.uncompressed_size, rows, nulls, range })
     }
 }

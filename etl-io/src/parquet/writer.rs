@@ -48,7 +48,8 @@ impl ParquetFile {
         };
         let columns = file.schema_descr().columns().to_vec();
         let mut group = file.next_row_group()?;
-        for (run, column) in self.group.iter_mut().map(std::mem::take).zip(columns) {
+        for (next, column) in self.group.iter_mut().zip(columns) {
+            let run = std::mem::take(next);
             let (range, nulls) = (run.range, Some(run.nulls));
             let (least, most) = (range.map(|(least, _)| least), range.map(|(_, most)| most));
             let narrow = |bound: Option<i64>| bound.map(|days| days as i32);
@@ -71,7 +72,11 @@ impl ParquetFile {
                 column_index: None,
                 offset_index: None,
             };
-            group.append_column(&Bytes::from(run.bytes), close)?;
+            let bytes = Bytes::from(run.bytes);
+            group.append_column(&bytes, close)?;
+            // The next group gets the same memory.
+            next.bytes = bytes.into();
+            next.bytes.clear();
         }
         group.close()?;
         drain(file, &mut self.output)

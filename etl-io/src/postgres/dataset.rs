@@ -111,7 +111,7 @@ struct Lines {
 }
 
 impl Chunk for Lines {
-    fn parse(self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+    fn parse(self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
         let (Table { source, header, types }, mut unescaped) = (&*self.table, String::new());
         for (row, line) in self.text.split_terminator('\n').zip(self.first_line..) {
             record.begin(source, line, line, "");

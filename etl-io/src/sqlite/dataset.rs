@@ -108,7 +108,7 @@ struct Rows {
 }
 
 impl Chunk for Rows {
-    fn parse(mut self: Box<Self>, record: &mut Record, each: &mut dyn FnMut(&mut Record)) -> Result<()> {
+    fn parse(mut self: Box<Self>, record: &mut Box<Record>, each: &mut dyn FnMut(&mut Box<Record>)) -> Result<()> {
         for (values, line) in self.values.chunks_mut(self.header.len()).zip(self.first_line..) {
             record.begin(&self.source, line, line, "");
             for (column, _) in values.iter().enumerate().filter(|(_, value)| value.is_none()) {

@@ -93,8 +93,13 @@ impl Column {
     /// As microseconds since 1970.
     #[inline]
     pub(crate) fn datetime(&self, value: &Value, places: u32) -> Result<i64> {
-        let moment = civil(value).ok_or_else(|| self.misfit("dates and times with no offset"))?;
-        Ok(i64::from(days(moment.date())) * 86_400_000_000 + self.micros(moment.time(), places)?)
+        let micros = |moment: &DateTime| {
+            Ok(i64::from(days(moment.date())) * 86_400_000_000 + self.micros(moment.time(), places)?)
+        };
+        match value {
+            Value::DateTime(moment) => micros(moment),
+            other => micros(&civil(other).ok_or_else(|| self.misfit("dates and times with no offset"))?),
+        }
     }
 
     /// As microseconds since 1970.
@@ -108,7 +113,9 @@ impl Column {
 
     #[inline]
     fn micros(&self, time: Time, places: u32) -> Result<i64> {
-        self.check_places(time.subsec_nanosecond(), places).map(|()| time.duration_since(Time::MIN).as_micros() as i64)
+        self.check_places(time.subsec_nanosecond(), places)?;
+        let seconds = (i64::from(time.hour()) * 60 + i64::from(time.minute())) * 60 + i64::from(time.second());
+        Ok(seconds * 1_000_000 + i64::from(time.subsec_nanosecond() / 1000))
     }
 
     #[inline]

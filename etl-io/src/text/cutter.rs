@@ -68,7 +68,7 @@ impl Cutter {
             }
         };
         let first_line = self.feed.line();
-        let text = self.feed.take(len).to_owned();
+        let text = self.feed.take_owned(len);
         let bytes_per_line = len / (self.feed.line() - first_line).max(1) as usize;
         self.wanted = bytes_per_line.saturating_mul(self.most_lines).clamp(1, self.most_bytes);
         Ok(Cut::Piece(Piece { text, first_line }))

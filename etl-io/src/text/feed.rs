@@ -127,6 +127,18 @@ impl Feed {
         taken
     }
 
+    /// The same for a worker to keep. If they are most of the buffer it gets that, and only the rest is copied.
+    pub(crate) fn take_owned(&mut self, len: usize) -> String {
+        if self.start > 0 || len < self.buffer.capacity() / 2 {
+            return self.take(len).to_owned();
+        }
+        self.take(len);
+        let mut rest = String::with_capacity(len + 2 * BLOCK_BYTES);
+        rest.push_str(self.text());
+        self.buffer.truncate(std::mem::take(&mut self.start));
+        std::mem::replace(&mut self.buffer, rest)
+    }
+
     /// Reads until the text has `wanted` bytes. Waits up to `wait` for a stream's next bytes, and
     /// not at all for those after them.
     pub(crate) fn fill(&mut self, wanted: usize, mut wait: Duration) -> Supply {

@@ -54,13 +54,13 @@ impl Fixed {
 
     /// The value of each digit by its place, if the text has this format.
     #[inline(always)]
-    pub(super) fn digits(&self, text: &str) -> Option<[u8; WIDEST]> {
+    pub(super) fn digits(&self, text: &[u8]) -> Option<[u8; WIDEST]> {
         if text.len() != self.len {
             return None;
         }
         // All places are checked at once, with no branch, which the compiler turns into vector code.
         let (mut digits, mut excess) = ([0; WIDEST], 0);
-        digits.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+        digits.get_mut(..text.len())?.copy_from_slice(text);
         for ((digit, lowest), leeway) in digits.iter_mut().zip(&self.lowest).zip(&self.leeway) {
             *digit = digit.wrapping_sub(*lowest);
             excess |= digit.saturating_sub(*leeway);
@@ -82,7 +82,7 @@ impl Fixed {
     }
 
     #[inline(always)]
-    pub(super) fn datetime(&self, text: &str) -> Option<DateTime> {
+    pub(super) fn datetime(&self, text: &[u8]) -> Option<DateTime> {
         let digits = self.digits(text)?;
         Some(self.date(&digits)?.to_datetime(self.time(&digits)?))
     }
