@@ -1,4 +1,5 @@
 mod errand;
+mod index;
 mod input;
 mod inputs;
 mod join;
@@ -15,9 +16,9 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 
 use errand::Errand;
+use index::Index;
 use inputs::{Inputs, Turn};
 use merger::Merger;
-use pending::Pending;
 
 /// Merges partial rows from several datasets into whole ones, by a key.
 ///
@@ -99,7 +100,7 @@ impl<'a> Aggregator<'a> {
 
     /// How many rows may wait for their other parts before the run fails. A million by default.
     pub fn max_pending(mut self, rows: usize) -> Self {
-        self.rules.max_pending = rows.min(Pending::MOST);
+        self.rules.max_pending = rows.min(Index::MOST);
         self
     }
 }

@@ -90,9 +90,11 @@ impl Default for Job {
 
 impl Job {
     /// Becomes a plain record's, but for what an [`Entry`](crate::entry::Entry) holds.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reset(&mut self) {
-        self.items.truncate(1);
+        if self.items.len() > 1 || self.untouched.is_some() || self.repeats.is_some() || self.has_remarks() {
+            self.forget();
+        }
         (self.is_record, self.wants_flush, self.plain_before, self.is_heading) = (true, false, 0, false);
         let item = &mut self.items[0];
         if !item.output.errors.is_empty() || !item.output.warnings.is_empty() {
@@ -102,9 +104,18 @@ impl Job {
         item.output.state.clear();
         (item.phase, item.is_skipped, item.announced, item.answer) = (Phase::Read, false, 0, Answer::Passed);
         (item.is_broken, item.is_waiting, item.was_pending) = (false, false, false);
-        if self.untouched.is_some() || self.repeats.is_some() || !self.notes.is_empty() || !self.sightings.is_empty() {
-            (self.untouched, self.repeats, self.notes, self.sightings) = Default::default();
-        }
+    }
+
+    #[inline(never)]
+    fn forget(&mut self) {
+        self.items.truncate(1);
+        (self.untouched, self.repeats, self.notes, self.sightings) = Default::default();
+    }
+
+    /// Whether it has anything to tell about its source.
+    #[inline]
+    pub(crate) fn has_remarks(&self) -> bool {
+        !self.notes.is_empty() || !self.sightings.is_empty()
     }
 
     /// Starts over with `record`, and leaves the previous one in its place.
@@ -131,7 +142,7 @@ impl Job {
     #[inline]
     pub(crate) fn quiet_row(&self) -> Option<&Item> {
         let [item] = &self.items[..] else { return None };
-        let is_quiet = item.output.warnings.is_empty() && self.notes.is_empty() && self.sightings.is_empty();
+        let is_quiet = item.output.warnings.is_empty() && !self.has_remarks();
         (is_quiet && !item.is_skipped).then_some(item)
     }
 
@@ -268,7 +279,7 @@ impl Item {
             let field = setup.fields.iter().find(|field| self.is_mapped() && field.name == *name);
             let bound = field.and_then(|field| setup.parts.header_resolver.bind(field, self.input.header()).ok());
             if let Some((field, bound)) = field.zip(bound).filter(|(_, bound)| !bound.is_empty()) {
-                return field_site(stage, field, &bound, &self.input, setup);
+                return field_site(stage, &self.input.position.source, field, &bound, &self.input, setup);
             }
             let path = etl_contract::Path::from(field.map_or(name.as_str(), |field| field.target()));
             site.value = path.get(&self.output.row).cloned().unwrap_or_default();

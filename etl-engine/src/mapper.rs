@@ -1,5 +1,7 @@
+use std::sync::Arc;
+
 use etl_contract::{
-    Binding, Cells, Context, Error, Failure, Field, Header, Notes, Record, Result, Row, Scope, Site, Stage, Transform,
+    Binding, Cells, Context, Error, Failure, Field, Header, Notes, Position, Record, Result, Row, Scope, Site, Stage, Transform,
     Value,
 };
 
@@ -23,6 +25,8 @@ struct Fields {
     transforms: Vec<Box<dyn Transform>>,
     /// Whether each has had a value in the current source.
     is_sighted: Vec<bool>,
+    /// This thread's own copy of a source's name, for errors. Threads would contend for the references to one.
+    source: Option<Arc<str>>,
 }
 
 impl Mapper {
@@ -31,6 +35,7 @@ impl Mapper {
             header: Header::new(setup.fields.iter().map(Field::target)),
             transforms: setup.parts.prepare(&setup.fields)?,
             is_sighted: vec![false; setup.fields.len()],
+            source: None,
         };
         Ok(Self { plans: Plans::default(), fields, seed: Seed::default(), source_number: 0 })
     }
@@ -48,19 +53,19 @@ impl Mapper {
             jobs.iter_mut().flat_map(|job| &mut job.items).for_each(Item::lower);
         }
         let in_columns = jobs.len() > 1 && !setup.fields.is_empty();
-        let header = jobs.first().map(|job| job.items[0].input.header().clone()).filter(|_| in_columns);
+        let plan = jobs.first().filter(|_| in_columns).map(|job| &*self.plans.get(job.items[0].input.header(), setup));
         let mut room = Cells::MOST_ROWS;
         let items = jobs.iter_mut().flat_map(|job| &mut job.items).filter_map(|item| {
             item.declined.clear();
-            if room > 0 && item.has_input() && Some(item.input.header()) == header.as_ref() {
+            if room > 0 && item.has_input() && plan.is_some_and(|plan| plan.header == *item.input.header()) {
                 room -= 1;
                 return Some(item);
             }
             item.declined.extend(0..setup.fields.len());
             None
         });
-        match &header {
-            Some(header) => self.fields.run_columns(items, self.plans.get(header, setup)),
+        match plan {
+            Some(plan) => self.fields.run_columns(items, plan),
             None => items.for_each(drop),
         }
         for Job { items, notes, sightings, .. } in jobs {
@@ -156,7 +161,10 @@ impl Fields {
                 output.state.passed_over.push(field.name.clone());
             } else if let Err(error) | Ok(Err(error)) = outcome {
                 let bound = plan.bound[index].as_deref().unwrap_or_default();
-                let reported = setup.report(&error, field_site(stage, field, bound, input, setup));
+                if self.source != input.position.source {
+                    self.source = input.position.source.as_deref().map(Arc::from);
+                }
+                let reported = setup.report(&error, field_site(stage, &self.source, field, bound, input, setup));
                 if error.is_warning() {
                     output.warnings.push(reported);
                     continue;
@@ -182,9 +190,10 @@ fn resolve(index: usize, plan: &Plan, input: &Record, value: &mut Value, setup: 
 
 /// The transform has overwritten the raw value, so it is read again. That keeps the good path free of copies.
 #[cold]
-pub(crate) fn field_site(stage: Stage, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
-    let mut site = site_at(stage, &input.position);
-    site.field = Some(field.name.clone());
+pub(crate) fn field_site(stage: Stage, source: &Option<Arc<str>>, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
+    let (mut site, Position { line, last_line, record, .. }) = (Site::default(), &input.position);
+    site.position.set(source, *line, *last_line);
+    (site.stage, site.position.record, site.field) = (stage, *record, Some(field.name.clone()));
     let resolve = |bound: &[Binding], value: &mut Value| {
         caught(|| setup.parts.value_resolver.resolve(field, bound, input, value))
     };

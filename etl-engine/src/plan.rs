@@ -8,6 +8,8 @@ const CACHED_PLANS: usize = 256;
 
 /// Where each field finds its value under one header.
 pub(crate) struct Plan {
+    /// In the very copy that came last, so that comparing it again needs no look at its names.
+    pub(crate) header: Header,
     pub(crate) bound: Vec<Result<Vec<Binding>>>,
     /// For each field, the column that can be read without asking the resolver.
     pub(crate) plain_columns: Vec<Option<usize>>,
@@ -28,11 +30,11 @@ impl Plan {
             }
         }
         let columns: Vec<usize> = (0..header.len()).filter(|column| !is_read[*column]).collect();
-        let header = Header::new(columns.iter().map(|column| header.names()[*column].clone()));
+        let names = Header::new(columns.iter().map(|column| header.names()[*column].clone()));
         let plain =
             |(field, bound): (_, &Result<Vec<_>>)| setup.parts.value_resolver.plain_column(field, bound.as_ref().ok()?);
         let plain_columns = setup.fields.iter().zip(&bound).map(plain).collect();
-        Self { bound, plain_columns, undeclared: Undeclared { header, columns }, sighted_in: None }
+        Self { header: header.clone(), bound, plain_columns, undeclared: Undeclared { header: names, columns }, sighted_in: None }
     }
 }
 
@@ -40,24 +42,18 @@ impl Plan {
 #[derive(Default)]
 pub(crate) struct Plans {
     known: IndexMap<Header, Plan>,
-    /// The last header, in the very copy that came, so that comparing it again needs no look at its names.
-    last: Option<(Header, usize)>,
+    last: usize,
 }
 
 impl Plans {
     #[inline(always)]
     pub(crate) fn get(&mut self, header: &Header, setup: &Setup) -> &mut Plan {
-        let index = match &mut self.last {
-            Some((last, index)) if last == header => {
-                last.share(header);
-                *index
-            }
-            _ => {
-                let index = self.find_or_add(header, setup);
-                self.last.insert((header.clone(), index)).1
-            }
-        };
-        &mut self.known[index]
+        if self.known.get_index(self.last).is_none_or(|(_, last)| last.header != *header) {
+            self.last = self.find_or_add(header, setup);
+        }
+        let plan = &mut self.known[self.last];
+        plan.header.share(header);
+        plan
     }
 
     #[inline(never)]

@@ -56,7 +56,7 @@ impl<'a> Tally<'a> {
     /// Takes in what a job has to tell about its source. Unlike its verdict, that is final at once.
     #[inline]
     pub(crate) fn add_remarks(&mut self, job: &mut Job) -> Result<(), Failure> {
-        if job.sightings.is_empty() && job.notes.is_empty() {
+        if !job.has_remarks() {
             return Ok(());
         }
         match &mut self.coverage {

@@ -116,13 +116,9 @@ fn is_same_line(a: &Header, b: &Header) -> bool {
 }
 
 /// Whether `cells` are the header again, as where two files have been joined.
-#[inline]
 pub(crate) fn repeats<'a>(header: &Header, cells: impl Iterator<Item = &'a str>) -> bool {
-    // The second file may have brought its byte-order mark along. The last byte settles most cases.
-    let is_same = |(name, cell): (&Text, &str)| {
-        cell.as_bytes().last() == name.as_bytes().last() && cell.trim_start_matches('\u{feff}') == *name
-    };
-    header.names().iter().zip(cells).all(is_same)
+    // The second file may have brought its byte-order mark along.
+    header.names().iter().zip(cells).all(|(name, cell)| cell.trim_start_matches('\u{feff}') == *name)
 }
 
 pub(crate) fn repeated_header() -> Error {

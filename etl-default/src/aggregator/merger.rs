@@ -61,7 +61,9 @@ impl Merger {
             let join =
                 self.joins.find(row.shape.as_ref(), part.shape, &self.rules).inspect_err(|_| row.arrival = None)?;
             let outcome = if join.overlap.is_empty() { Ok(()) } else { check(join, row, part) };
-            row.arrival = row.arrival.filter(|_| outcome.is_ok());
+            if outcome.is_err() {
+                row.arrival = None;
+            }
             if join.is_complete {
                 if row.arrival.is_some() {
                     let held = if is_new { Cells::default() } else { row.cells() };

@@ -32,7 +32,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy_to(self, value: &mut Value) {
         match self {
             Self::Text("") => value.set(Value::Null),

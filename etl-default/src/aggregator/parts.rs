@@ -51,12 +51,18 @@ pub(super) struct Parts {
     originals: String,
     /// The first only says where the others start.
     marks: Vec<Mark>,
-    /// Each with the column of each name of the index.
-    shapes: Vec<(Shape, Vec<Option<usize>>)>,
+    shapes: Vec<(Shape, KeyColumns)>,
     /// Why a record cannot be merged, by its index.
     faults: Vec<(usize, Vec<Error>)>,
     /// What comes after them.
     pub(super) failure: Option<Error>,
+}
+
+struct KeyColumns {
+    /// For each name of the index.
+    columns: Vec<Option<usize>>,
+    /// For each column.
+    is_key: Vec<bool>,
 }
 
 /// Where a part ends.
@@ -96,10 +102,10 @@ impl Parts {
             self.cells.text.truncate(start);
             start
         });
-        for column in (0..record.header().len()).filter(|_| key > start) {
-            match Cell::of(record, column) {
-                Cell::Text(_) if self.shapes[shape].1.contains(&Some(column)) => self.cells.push(Cell::NULL),
-                cell => self.cells.push(cell),
+        if key > start {
+            for (column, is_key) in self.shapes[shape].1.is_key.iter().enumerate() {
+                let is_held = *is_key && record.value(column).is_none_or(|value| value.as_str().is_some());
+                self.cells.push(if is_held { Cell::NULL } else { Cell::of(record, column) });
             }
         }
         self.originals.push_str(record.original());
@@ -110,14 +116,19 @@ impl Parts {
 
     #[inline]
     fn shape_of(&mut self, record: &Record, keys: &Keys) -> usize {
-        let mut recent = self.shapes.iter().enumerate().rev().take(RECENT_SHAPES);
-        let known = recent.find(|(_, (shape, _))| shape.is(record.header(), &record.position.source, record.hints));
-        known.map(|(index, _)| index).unwrap_or_else(|| {
-            let mut shape = Shape { header: record.header().clone(), source: Source::default() };
-            (shape.source.name, shape.source.hints) = (record.position.source.clone(), record.hints);
-            self.shapes.push((shape, keys.index.iter().map(|name| record.header().index_of(name)).collect()));
-            self.shapes.len() - 1
-        })
+        let fits = |(shape, _): &(Shape, _)| shape.is(record.header(), &record.position.source, record.hints);
+        let older = self.shapes.len().saturating_sub(RECENT_SHAPES);
+        self.shapes[older..].iter().rposition(fits).map_or_else(|| self.add_shape(record, keys), |index| older + index)
+    }
+
+    #[cold]
+    fn add_shape(&mut self, record: &Record, keys: &Keys) -> usize {
+        let mut shape = Shape { header: record.header().clone(), source: Source::default() };
+        (shape.source.name, shape.source.hints) = (record.position.source.clone(), record.hints);
+        let columns = Vec::from_iter(keys.index.iter().map(|name| shape.header.index_of(name)));
+        let is_key = (0..shape.header.len()).map(|column| columns.contains(&Some(column))).collect();
+        self.shapes.push((shape, KeyColumns { columns, is_key }));
+        self.shapes.len() - 1
     }
 
     /// Says where the key ends.
@@ -126,7 +137,7 @@ impl Parts {
         if let Some(fault) = record.faults().first().or(record.bad_cells().first().map(|(_, fault)| fault)) {
             return Err(fault.clone());
         }
-        for (column, name) in self.shapes[shape].1.iter().zip(&keys.index) {
+        for (column, name) in self.shapes[shape].1.columns.iter().zip(&keys.index) {
             let printed;
             let text = match column.map_or(Cell::NULL, |column| Cell::of(record, column)) {
                 Cell::Text(text) => text,
@@ -135,7 +146,7 @@ impl Parts {
                     &printed
                 }
             };
-            if text.trim_start().is_empty() {
+            if text.chars().all(char::is_whitespace) {
                 return Err(Error::invalid(
                     "no_key",
                     format!("the row has no {}, which it is merged by", quoted(name)),

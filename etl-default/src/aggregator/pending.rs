@@ -3,20 +3,19 @@ use std::num::NonZero;
 use std::rc::Rc;
 
 use etl_contract::Value;
-use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use super::index::Index;
 use super::join::Shape;
 use super::packed::Cells;
 use super::parts::Place;
-use crate::key::spread;
 
 /// Rows are kept in blocks, since growing one list would copy it. One block stays in cache by itself.
 const BLOCK_ROWS: usize = 2048;
 
 /// A row as far as it has come, in two cache lines. It keeps the place of its first part.
 #[derive(Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(super) struct Partial {
     /// `None` in a slot that is free.
     pub(super) shape: Option<Rc<Shape>>,
@@ -48,8 +47,7 @@ impl Partial {
 /// The rows that wait for their other parts, by key. Slots are reused.
 #[derive(Default)]
 pub(super) struct Pending {
-    /// The hash of each row's key, and its slot.
-    index: HashTable<(u32, u32)>,
+    index: Index,
     slots: Slots,
     found: Vec<u32>,
 }
@@ -87,39 +85,34 @@ impl Slots {
 }
 
 impl Pending {
-    /// The most rows that can wait.
-    pub(super) const MOST: usize = u32::MAX as usize - 1;
-
     pub(super) fn len(&self) -> usize {
         self.index.len()
     }
 
     /// Fetches the rows of these keys into the cache. In tight loops the processor waits for many at once.
     pub(super) fn fetch(&mut self, hashes: impl Iterator<Item = u32>) {
-        if self.slots.blocks.len() > 1 {
-            // Comparing the hashes would mean waiting for each, and a wrong row does no harm.
-            let find = |hash| self.index.find(spread(hash), |_| true).map(|entry| entry.1);
-            self.found.clear();
-            self.found.extend(hashes.filter_map(find));
-            let rows = self.found.iter().map(|slot| self.slots.get(*slot));
-            black_box(rows.fold(0, |sum, row| {
-                sum ^ row.text.first().map_or(0, |first| usize::from(*first))
-                    ^ row.others.len()
-                    ^ usize::from(row.arrival.is_some())
-            }));
+        if self.slots.blocks.len() <= 1 {
+            return;
         }
+        self.found.clear();
+        self.found.extend(hashes.map(|hash| self.index.guess(hash).min(self.slots.used - 1)));
+        // Its first and last parts lie in its two lines.
+        let ends = |row: &Partial| usize::from(row.shape.is_some()) + usize::from(row.arrival.is_some());
+        black_box(self.found.iter().map(|slot| ends(self.slots.get(*slot))).sum::<usize>());
     }
 
     /// Shows `update` the row of this key, or a new one with no shape. A row left with no shape is forgotten.
     #[inline]
     pub(super) fn update<T>(&mut self, key: &[u8], hash: u32, update: impl FnOnce(&mut Partial) -> T) -> T {
-        let has_key = |entry: &(u32, u32)| entry.0 == hash && self.slots.get(entry.1).text.starts_with(key);
-        let found = self.index.entry(spread(hash), has_key, |entry| spread(entry.0));
-        let entry = found.or_insert_with(|| (hash, self.slots.claim()));
-        let row = self.slots.get_mut(entry.get().1);
+        let (spot, found) = self.index.find(hash, |slot| self.slots.get(slot).text.starts_with(key));
+        let slot = found.unwrap_or_else(|| self.slots.claim());
+        let row = self.slots.get_mut(slot);
         let outcome = update(row);
         if row.shape.is_none() {
-            self.slots.free.push(entry.remove().0.1);
+            self.slots.free.push(slot);
+            found.into_iter().for_each(|_| self.index.remove(spot));
+        } else if found.is_none() {
+            self.index.insert(spot, hash, slot);
         }
         outcome
     }

@@ -240,6 +240,7 @@ impl CsvReader<'_> {
             bound.iter().for_each(|binding| multiline.get_mut(binding.column).into_iter().for_each(|it| *it = true));
         }
         let (has_header_line, trailing_separator) = (!options.header.is_absent(), options.trailing_separator);
-        Ok(Table { source, dialect, header, has_header_line, trailing_separator, multiline })
+        let first_name_end = header.names().first().and_then(|name| name.bytes().last());
+        Ok(Table { source, dialect, header, has_header_line, first_name_end, trailing_separator, multiline })
     }
 }

@@ -54,11 +54,11 @@ impl<'a> Marks<'a> {
     #[inline(always)]
     pub(super) fn skip_to(&mut self, at: usize) {
         let offset = at.wrapping_sub(self.base);
-        if offset < BLOCK {
+        if offset >= BLOCK {
+            self.restart_at(at);
+        } else if (self.separator_bits | self.other_bits) & !(u64::MAX << offset) != 0 {
             self.separator_bits &= u64::MAX << offset;
             self.other_bits &= u64::MAX << offset;
-        } else {
-            self.restart_at(at);
         }
     }
 

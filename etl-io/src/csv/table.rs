@@ -17,6 +17,8 @@ pub(super) struct Table {
     pub(super) dialect: Dialect,
     pub(super) header: Header,
     pub(super) has_header_line: bool,
+    /// The last byte of the first column's name.
+    pub(super) first_name_end: Option<u8>,
     pub(super) trailing_separator: bool,
     /// For each column, whether its line breaks are meant.
     pub(super) multiline: Vec<bool>,
@@ -70,7 +72,12 @@ impl Table {
         let texts = || cells.iter().map(|cell| &original[cell.clone()]);
         let ends_empty = || texts().next_back().is_some_and(|last| last.trim().is_empty());
         let expected = self.header.len() + usize::from(self.trailing_separator);
+        // One byte tells most records from the header.
+        let may_be_header = |first: &Range<usize>| {
+            self.first_name_end.is_none_or(|end| original.as_bytes().get(first.end.wrapping_sub(1)) == Some(&end))
+        };
         if self.has_header_line
+            && cells.first().is_some_and(may_be_header)
             && (self.header.len()..=expected).contains(&cells.len())
             && repeats(&self.header, texts())
         {
