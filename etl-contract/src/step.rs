@@ -25,6 +25,7 @@ pub type StatelessStep = Arc<dyn Fn(&mut Row, &mut StepContext) -> Result<()> + 
 pub struct Step {
     work: Work,
     header: Option<Header>,
+    carried: Option<(Path, Path)>,
     keeps_columns: bool,
     sees_invalid: bool,
     is_per_source: bool,
@@ -65,7 +66,7 @@ impl Step {
     }
 
     fn of(work: Work) -> Self {
-        Self { work, header: None, keeps_columns: false, sees_invalid: false, is_per_source: false }
+        Self { work, header: None, carried: None, keeps_columns: false, sees_invalid: false, is_per_source: false }
     }
 
     /// Converts the whole row.
@@ -126,6 +127,18 @@ impl Step {
     #[must_use]
     pub fn declare(self, header: Header) -> Self {
         Self { header: Some(header), ..self }
+    }
+
+    /// Declares that it copies or moves the value at one [`Path`] to another, so that a
+    /// [sensitive](crate::Field::sensitive) one is hidden in both places.
+    #[must_use]
+    pub fn carrying(self, from: &str, to: &str) -> Self {
+        Self { carried: Some((from.into(), to.into())), ..self }
+    }
+
+    /// The two paths that it has declared so.
+    pub fn carried(&self) -> Option<&(Path, Path)> {
+        self.carried.as_ref()
     }
 
     /// Promises that it leaves the columns as they are, so that a header is settled before the first row.

@@ -1,15 +1,61 @@
 //! Keeps the values of sensitive fields out of what is reported.
 
-use etl_contract::{Field, HIDDEN, ReportedError, Value};
+use std::collections::BTreeSet;
 
-/// A field that may read the column of a sensitive one, or an object that holds it, is sensitive too.
-pub(crate) fn spread_sensitivity(fields: &mut [Field]) {
-    let essence = |name: &String| name.to_lowercase().replace([' ', '_', '-'], "") + ".";
-    let secret = Vec::from_iter(fields.iter().filter(|field| field.is_sensitive()).flat_map(Field::names).map(essence));
-    let overlaps = |name: String| secret.iter().any(|secret| secret.starts_with(&name) || name.starts_with(secret));
-    for field in fields.iter_mut().filter(|field| !secret.is_empty() && field.names().iter().map(essence).any(overlaps))
-    {
+use etl_contract::{Field, HIDDEN, ReportedError, Step, Value};
+
+const MOST_SECRETS: usize = 1024;
+
+/// A field is sensitive too if it may read what a sensitive one does, or if a step may put that in its place.
+pub(crate) fn spread_sensitivity(fields: &mut [Field], input_steps: &[Step], output_steps: &[Step]) {
+    let mut secrets = Secrets(
+        fields.iter().filter(|field| field.is_sensitive()).flat_map(Field::names).map(|name| essence(name)).collect(),
+    );
+    carried(input_steps).rev().for_each(|(from, to)| secrets.follow(&to, &from));
+    carried(input_steps).for_each(|(from, to)| secrets.follow(&from, &to));
+    mark(fields, |field| field.names().iter().any(|name| secrets.touch(&essence(name))));
+
+    let mut secrets =
+        Secrets(fields.iter().filter(|field| field.is_sensitive()).map(|field| essence(field.target())).collect());
+    carried(output_steps).for_each(|(from, to)| secrets.follow(&from, &to));
+    mark(fields, |field| secrets.touch(&essence(field.target())));
+}
+
+fn mark(fields: &mut [Field], is_exposed: impl Fn(&Field) -> bool) {
+    for field in fields.iter_mut().filter(|field| is_exposed(field)) {
         field.options.entry("sensitive".into()).or_insert(true.into());
+    }
+}
+
+fn carried(steps: &[Step]) -> impl DoubleEndedIterator<Item = (String, String)> {
+    steps.iter().filter_map(Step::carried).map(|(from, to)| (essence(&from.to_string()), essence(&to.to_string())))
+}
+
+/// A path in one spelling for all that may match it, such that it starts with that of each object that holds it.
+fn essence(path: &str) -> String {
+    let letters = path.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-".contains(letter), "");
+    if path.is_empty() { letters } else { letters + "." }
+}
+
+/// Where sensitive values may be.
+struct Secrets(BTreeSet<String>);
+
+impl Secrets {
+    /// Whether `path` holds one, or is part of one.
+    fn touch(&self, path: &str) -> bool {
+        self.0.iter().any(|secret| secret.starts_with(path) || path.starts_with(secret))
+    }
+
+    fn follow(&mut self, from: &str, to: &str) {
+        let inside = |secret: &String| secret.strip_prefix(from).map(|rest| format!("{to}{rest}"));
+        let copies = self.0.iter().filter_map(|secret| inside(secret).or(from.starts_with(secret).then(|| to.into())));
+        let copies = Vec::from_iter(copies);
+        // Each copy of a whole object may double them. Past a limit, all that it holds counts as one.
+        if self.0.len() + copies.len() <= MOST_SECRETS {
+            self.0.extend(copies);
+        } else if !copies.is_empty() {
+            self.0.insert(to.into());
+        }
     }
 }
 

@@ -111,7 +111,7 @@ impl Parts {
         fields.append(&mut own);
         fields.iter_mut().for_each(|field| self.add_input_options(field));
 
-        spread_sensitivity(&mut fields);
+        spread_sensitivity(&mut fields, &self.input_steps, &self.output_steps);
 
         let (mut names, mut targets) = (HashSet::new(), HashSet::new());
         for field in &fields {

@@ -1,7 +1,7 @@
 //! Fields, errors, the writer's life and the report.
 
-use etl_contract::{ErrorKind, FailureKind, Field, Row, Stage, Step, Value, row};
-use etl_default::CarryThrough;
+use etl_contract::{Error, ErrorKind, FailureKind, Field, Row, Stage, Step, Value, row};
+use etl_default::{CarryThrough, row_steps};
 use etl_engine::{Budget, Builder, Engine};
 use etl_testkit::WriterCall::{Abort, Commit, Flush, Open, Prepare, Write};
 use etl_testkit::{FakeDataset, FakeErrorSink, FakeTransformer, FakeWriter, assert_report, rows};
@@ -175,4 +175,28 @@ fn the_iterator_is_lazy_and_ends_with_the_failure() {
     let mut broken = FakeDataset::new(numbers("1 2 x 4")).fail_on_row(4);
     let items = engine.rows(&mut broken).unwrap().map(|item| item.map(|processed| processed.is_valid()).ok());
     assert_eq!(Vec::from_iter(items), [Some(true), Some(false), None]);
+}
+
+#[test]
+fn a_sensitive_value_stays_hidden_wherever_a_mapping_takes_it() {
+    let shown = |steps: &[(&str, &str)], pin: &str, other: &str| {
+        let fields = [Field::text("pin").from([pin]).sensitive(), Field::integer("other").from([other])];
+        let copies = steps.iter().map(|(from, to)| row_steps::copy_value(from, to));
+        let engine = copies.fold(Engine::builder().fields(fields), Builder::input_step).allow_all_rejected(true);
+        let report = engine.build().unwrap().run(vec![row! { "a" => "s3cret", "b" => "open" }], FakeWriter::new());
+        report.unwrap().sample_errors[0].value.to_string()
+    };
+    assert_eq!(shown(&[("a", "b")], "a", "b"), "[hidden]");
+    assert_eq!(shown(&[("a", "c")], "c", "a"), "[hidden]");
+    assert_eq!(shown(&[("a", "c"), ("c", "d"), ("a", "e")], "d", "e"), "[hidden]");
+    assert_eq!(shown(&[("", "all")], "a", "all.a"), "[hidden]");
+    assert_eq!(shown(&[("", "all")], "a", "all.b"), "open");
+    assert_eq!(shown(&[("b", "c")], "a", "c"), "open");
+
+    let engine = Engine::builder()
+        .fields([Field::text("pin").sensitive(), Field::text("copy")])
+        .step(row_steps::copy_value("pin", "copy"))
+        .step(Step::value("copy", |value| Err(Error::invalid("no", format!("{:?} will not do", value.text()?)))));
+    let failure = engine.build().unwrap().run(vec![row! { "pin" => "s3cret" }], FakeWriter::new()).unwrap_err();
+    assert_eq!(failure.report.sample_errors[0].message, r#"copy: "[hidden]" will not do"#);
 }

@@ -15,8 +15,8 @@ pub fn copy_value(from: &str, to: &str) -> Step {
 }
 
 fn mapping(from: &str, to: &str, keeps: bool) -> Step {
-    let (from, to) = (Path::from(from), Path::from(to));
-    Step::map(move |row| if from == to { Ok(()) } else { map(row, &from, &to, keeps) })
+    let (source, target) = (Path::from(from), Path::from(to));
+    Step::map(move |row| if source == target { Ok(()) } else { map(row, &source, &target, keeps) }).carrying(from, to)
 }
 
 fn map(row: &mut Row, from: &Path, to: &Path, keeps: bool) -> Result<()> {
