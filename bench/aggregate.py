@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Time the aggregator beside the same join in Polars, CSV to CSV, and check its answer.
+"""Time the aggregator beside joins in Polars, CSV to CSV, and check its answer.
+
+The full join keeps rows that find no partner, as the aggregator does. The inner one drops them unseen.
 
     aggregate.py ETL [--rows N] [--runs N]
 """
@@ -9,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -31,10 +34,11 @@ def write_inputs(work: Path, rows: int, shuffle: bool) -> list[Path]:
     return paths
 
 
-def with_polars(inputs: list[Path], out: Path) -> float:
+def with_polars(inputs: list[Path], out: Path, how: Literal["full", "inner"]) -> float:
+    out.unlink(missing_ok=True)
     start = time.perf_counter()
     people, accounts = (pl.scan_csv(path, infer_schema=False) for path in inputs)
-    people.join(accounts, on="email").sink_csv(out)
+    people.join(accounts, on="email", how=how, coalesce=True).sink_csv(out)
     return time.perf_counter() - start
 
 
@@ -48,11 +52,15 @@ def main() -> None:
             pipeline.write_text(PIPELINE)
             inputs = write_inputs(work, args.rows, shuffle)
             command = [args.etl.resolve(), "run", pipeline, *inputs, "--output", ours]
-            runs = [(*timed(command, work, 0)[:2], with_polars(inputs, theirs)) for _ in range(args.runs)]
+            runs = []
+            for _ in range(args.runs):
+                ours.unlink(missing_ok=True)
+                seconds, memory, _ = timed(command, work, 0)
+                runs.append((seconds, memory, with_polars(inputs, theirs, "full"), with_polars(inputs, theirs, "inner")))
             if sorted(ours.read_text().splitlines()) != sorted(theirs.read_text().splitlines()):
                 sys.exit("wrong answer: the rows differ from those of Polars")
-        etl, memory, polars = (statistics.median(figures) for figures in zip(*runs, strict=True))
-        print(f"{'shuffled' if shuffle else 'same order':12}etl {etl:.2f} s, {memory:.0f} MiB; polars {polars:.2f} s")
+        etl, memory, full, inner = (statistics.median(figures) for figures in zip(*runs, strict=True))
+        print(f"| {'Shuffled' if shuffle else 'In the same order'} | {etl:.2f} s, {memory:.0f} MiB | {full:.2f} s | {inner:.2f} s |")
 
 
 if __name__ == "__main__":

@@ -138,7 +138,10 @@ fn an_error_writes_the_json_that_serde_does() {
     let mut site = Site::default();
     (site.field, site.column, site.value) = (Some("é".into()), Some("a \"long\" name".into()), vec![1, 2].into());
     (site.position.source, site.position.last_line) = (Some("in.csv".into()), Some(3));
-    for error in [plain, ReportedError::new(known, site)] {
+    let mut usual = Site::default();
+    (usual.stage, usual.value, usual.position.record) = (etl_contract::Stage::Transform, "a \"b\"".into(), Some(4));
+    let usual = ReportedError::new(KnownError::invalid("code", "a reason"), usual);
+    for error in [plain, usual, ReportedError::new(known, site)] {
         let mut ours = Vec::new();
         error.write_json(&mut ours).unwrap();
         assert_eq!(String::from_utf8(ours).unwrap(), serde_json::to_string(&error).unwrap());

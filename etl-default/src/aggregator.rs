@@ -140,14 +140,17 @@ impl Reader for Merging<'_> {
             };
             self.inputs.pass();
             self.failure = outcome.err();
-            let ready = &self.merger.ready;
+            self.inputs.errands.retain(Errand::is_needed);
             // Errands should be on their way even while no row is complete.
-            let is_full = ready.len().max(parts / 2) >= *chunk_records || ready.bytes() >= *chunk_bytes;
-            if is_over || is_full || self.failure.is_some() || (ready.len() > 0 && !self.inputs.is_prompt()) {
+            let is_due = !self.inputs.errands.is_empty() && parts / 2 >= *chunk_records;
+            let ready = &self.merger.ready;
+            let is_full = ready.len() >= *chunk_records || ready.bytes() >= *chunk_bytes;
+            if is_over || is_due || self.failure.is_some() || (ready.len() > 0 && (is_full || !self.inputs.is_prompt()))
+            {
                 break;
             }
         }
-        match self.merger.ready.take(self.inputs.errands.drain(..).filter(Errand::is_needed).collect()) {
+        match self.merger.ready.take(std::mem::take(&mut self.inputs.errands)) {
             Some(chunk) => Ok(Next::Chunk(chunk)),
             None => self.failure.take().map_or(Ok(if is_over { Next::End } else { Next::Idle }), Err),
         }

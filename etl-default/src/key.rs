@@ -11,9 +11,3 @@ pub(crate) fn write_key(value: &Value, out: &mut Vec<u8>) {
         other => other.write_text(out),
     }
 }
-
-/// A hash table wants good bits at both ends of 64.
-#[inline]
-pub(crate) fn spread(hash: u32) -> u64 {
-    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-}

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use etl_contract::{
-    Binding, Cells, Context, Error, Failure, Field, Header, Notes, Position, Record, Result, Row, Scope, Site, Stage, Transform,
-    Value,
+    Binding, Cells, Context, Error, Failure, Field, Header, Notes, Position, Record, Result, Row, Scope, Site, Stage,
+    Transform, Value,
 };
 
 use crate::caught;
@@ -190,7 +190,14 @@ fn resolve(index: usize, plan: &Plan, input: &Record, value: &mut Value, setup: 
 
 /// The transform has overwritten the raw value, so it is read again. That keeps the good path free of copies.
 #[cold]
-pub(crate) fn field_site(stage: Stage, source: &Option<Arc<str>>, field: &Field, bound: &[Binding], input: &Record, setup: &Setup) -> Site {
+pub(crate) fn field_site(
+    stage: Stage,
+    source: &Option<Arc<str>>,
+    field: &Field,
+    bound: &[Binding],
+    input: &Record,
+    setup: &Setup,
+) -> Site {
     let (mut site, Position { line, last_line, record, .. }) = (Site::default(), &input.position);
     site.position.set(source, *line, *last_line);
     (site.stage, site.position.record, site.field) = (stage, *record, Some(field.name.clone()));

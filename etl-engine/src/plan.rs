@@ -34,7 +34,13 @@ impl Plan {
         let plain =
             |(field, bound): (_, &Result<Vec<_>>)| setup.parts.value_resolver.plain_column(field, bound.as_ref().ok()?);
         let plain_columns = setup.fields.iter().zip(&bound).map(plain).collect();
-        Self { header: header.clone(), bound, plain_columns, undeclared: Undeclared { header: names, columns }, sighted_in: None }
+        Self {
+            header: header.clone(),
+            bound,
+            plain_columns,
+            undeclared: Undeclared { header: names, columns },
+            sighted_in: None,
+        }
     }
 }
 

@@ -60,9 +60,14 @@ fn read(bytes: &[u8], fields: &[Field]) -> Result<(Vec<Row>, Report), Failure> {
 
 /// The text of one cell under the header `x`, or the code of its error.
 fn cell(xml: &str, is_1904: bool) -> String {
-    let (rows, report) =
-        read(&package(&format!(r#"<row><c t="s"><v>0</v></c></row><row>{xml}</row>"#), is_1904), &[]).unwrap();
-    rows.first().map_or_else(|| report.sample_errors[0].code.to_string(), |row| row["x"].to_string())
+    // A space inside its tag sends a cell through the XML parser, which must make no difference.
+    let [plain, parsed] = [xml, &xml.replacen("<c", "<c ", 1)].map(|xml| {
+        let sheet = format!(r#"<row><c t="s"><v>0</v></c></row><row>{xml}</row>"#);
+        let (rows, report) = read(&package(&sheet, is_1904), &[]).unwrap();
+        rows.first().map_or_else(|| report.sample_errors[0].code.to_string(), |row| row["x"].to_string())
+    });
+    assert_eq!(plain, parsed);
+    plain
 }
 
 #[test]
@@ -76,6 +81,11 @@ fn a_number_is_read_as_its_format_shows_it() {
         (0, "1.5E-7", "0.00000015"),
         (0, "1.5E-40", "1.5e-40"),
         (0, "abc", "not_workbook"),
+        (0, "-1130.30", "-1130.3"),
+        (0, "7.00", "7"),
+        (0, "-0.0", "0"),
+        (0, ".5", "0.5"),
+        (0, "1_0.5", "not_workbook"),
         (1, "1067", "01067"),
         (7, "12345", "000012345"),
         (1, "10.5", "10.5"),
@@ -103,6 +113,11 @@ fn other_cells_are_read_or_are_errors() {
         (r#"<c t="s"><v>1</v></c>"#, "a\r & b"),
         (r#"<c t="s"><v>2</v></c>"#, "not_workbook"),
         (r#"<c t="inlineStr"><is><t>_x005F_x0041_</t></is></c>"#, "_x0041_"),
+        (r#"<c t="inlineStr"><is><t xml:space="preserve"> a é </t></is></c>"#, " a é "),
+        (r#"<c t="inlineStr"><is><t>a &amp; b</t></is></c>"#, "a & b"),
+        ("<c t=\"inlineStr\"><is><t>a\r\nb</t></is></c>", "a\nb"),
+        (r#"<c t="str"><v>_x0041_</v></c>"#, "A"),
+        (r#"<c><v>1<!-- -->2</v></c>"#, "12"),
         (r#"<c t="b"><v>1</v></c>"#, "true"),
         (r#"<c t="d"><v>2025-04-03T10:00:00Z</v></c>"#, "2025-04-03T10:00:00Z"),
         (r#"<c t="e"><f>NA()</f><v>#N/A</v></c>"#, "error_cell"),

@@ -68,6 +68,19 @@ fn a_value_that_a_file_cannot_hold_refuses_its_row_alone() {
     assert_eq!(first_column(common::read(Engine::builder(), || WorkbookDataset::new(&path)).unwrap().0), [1, 1]);
 }
 
+#[test]
+fn a_refused_row_leaves_no_null_behind_in_parquet() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out");
+    let row = |at: i64| row! { "a" => (at % 3 > 0).then_some(at), "b" => if at % 4 == 0 { "1e-19" } else { "1" } };
+    let engine = Engine::builder().fields([Field::integer("a"), Field::decimal("b")]).threads(2).chunk_size(1024, 43);
+    engine.build().unwrap().run(Vec::from_iter((0..500).map(row)), ParquetWriter::new(&path)).unwrap();
+
+    let read = common::read(Engine::builder(), || ParquetDataset::new(&path)).unwrap().0;
+    let expected = (0..500).filter(|at| at % 4 > 0).map(|at| row(at)["a"].clone());
+    assert_eq!(Vec::from_iter(read.iter().map(|row| row["a"].clone())), Vec::from_iter(expected));
+}
+
 fn written(builder: Builder, input: impl Dataset) -> (String, etl_contract::Report) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.csv");

@@ -78,7 +78,7 @@ impl Packed {
             Cell::Text(text) => {
                 let mut number = text.len() + 1;
                 while number >= MORE.into() {
-                    self.text.push(number as u8 % MORE | MORE);
+                    self.text.push((number as u8 % MORE) | MORE);
                     number /= usize::from(MORE);
                 }
                 self.text.push(number as u8);

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::checks::is_warning;
-use crate::key::{spread, write_key};
+use crate::key::write_key;
 
 /// Keys are kept in blocks, since growing one list would copy it. A key starts on a whole word.
 const BLOCK_WORDS: usize = 1 << 18;
@@ -131,4 +131,10 @@ impl Unique {
         let known = known.on_field(names[0]).with_param("first_line", line).with_param("fields", names);
         known.as_warning(self.is_warning).into()
     }
+}
+
+/// A hash table wants good bits at both ends of 64.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

@@ -36,7 +36,7 @@ pub fn writer<W: Writer>(visibility: Visibility, mut make: impl FnMut() -> W, mu
     let builder =
         Engine::builder().fields([Field::integer("id"), Field::text("name"), Field::integer("check").make_virtual()]);
 
-    for engine in engines(&builder).chain(engines(&builder.clone().flush_every(9)).take(1)) {
+    for engine in engines(&builder).chain(engines(&builder.clone().flush_every(9)).step_by(3)) {
         let mut writer = make();
         let report = succeeds("a writer must take valid and invalid rows", engine.run(input.clone(), &mut writer));
         same_items(
