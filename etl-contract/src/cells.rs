@@ -2,6 +2,8 @@ use std::ops::Range;
 
 use crate::{Record, Value};
 
+const MOST_ROWS: usize = u32::BITS as usize;
+
 /// One field's cells in a few dozen rows, for [`Transform::try_cells`](crate::Transform::try_cells).
 ///
 /// Each is open until it is given its value, and those that stay open go to `apply`.
@@ -17,18 +19,19 @@ use crate::{Record, Value};
 /// assert_eq!(outputs[0], [true]);
 /// ```
 pub struct Cells<'a> {
-    rows: Vec<Line<'a>>,
+    rows: [Line<'a>; MOST_ROWS],
     column: usize,
     field: usize,
     /// One bit for each row.
-    all: u64,
-    open: u64,
+    all: u32,
+    open: u32,
 }
 
+#[derive(Default)]
 struct Line<'a> {
     text: &'a str,
     ranges: &'a [Range<usize>],
-    input: &'a Record,
+    input: Option<&'a Record>,
     output: &'a mut [Value],
 }
 
@@ -36,33 +39,33 @@ impl<'a> Line<'a> {
     #[inline(always)]
     fn text(&self, column: usize) -> Option<&'a str> {
         match self.ranges.get(column) {
-            Some(range) => self.text.get(range.clone()).or_else(|| self.input.text(column)),
-            None => self.input.text(column),
+            Some(range) => self.text.get(range.clone()).or_else(|| self.input?.text(column)),
+            None => self.input?.text(column),
         }
     }
 
     #[inline(always)]
     fn bytes(&self, column: usize) -> Option<&'a [u8]> {
         let bytes = self.ranges.get(column).and_then(|range| self.text.as_bytes().get(range.clone()));
-        bytes.or_else(|| self.input.text(column).map(str::as_bytes))
+        bytes.or_else(|| self.input?.text(column).map(str::as_bytes))
     }
 }
 
 impl<'a> Cells<'a> {
     /// How many rows it can hold.
-    pub const MOST_ROWS: usize = u64::BITS as usize;
+    pub const MOST_ROWS: usize = MOST_ROWS;
 
     /// The first column of some records, each with its output. Only an engine or a test builds one.
-    #[inline]
+    #[inline(always)]
     pub fn new(rows: impl IntoIterator<Item = (&'a Record, &'a mut [Value])>) -> Self {
-        let mut lines = Vec::with_capacity(Self::MOST_ROWS);
-        rows.into_iter().for_each(|(input, output)| {
+        let mut cells = Self { rows: Default::default(), column: 0, field: 0, all: 0, open: 0 };
+        for (line, (input, output)) in cells.rows.iter_mut().zip(rows) {
             let (text, ranges) = input.cells();
-            lines.push(Line { text, ranges, input, output });
-        });
-        lines.truncate(Self::MOST_ROWS);
-        let all = u64::MAX.unbounded_shr(u64::BITS - lines.len() as u32);
-        Self { rows: lines, column: 0, field: 0, all, open: all }
+            *line = Line { text, ranges, input: Some(input), output };
+            cells.all = cells.all << 1 | 1;
+        }
+        cells.open = cells.all;
+        cells
     }
 
     /// Starts over with another column of the input, and the output's value at `field`.
@@ -114,7 +117,11 @@ impl<'a> Cells<'a> {
     pub fn keep(&mut self, is_final: impl Fn(&Value) -> bool) {
         self.open = self.failing(self.open, |line, column, field| {
             let is_typed = |value: &&Value| !matches!(value, Value::Null | Value::Text(_)) && is_final(value);
-            let typed = line.input.value(column).filter(is_typed).filter(|_| line.input.bad_cells().is_empty());
+            let typed = line
+                .input
+                .filter(|input| input.bad_cells().is_empty())
+                .and_then(|input| input.value(column))
+                .filter(is_typed);
             typed.zip(line.output.get_mut(field)).map(|(typed, value)| value.set(typed.clone())).is_some()
         });
     }
@@ -140,10 +147,10 @@ impl<'a> Cells<'a> {
     }
 
     #[inline(always)]
-    fn failing(&mut self, rows: u64, mut succeeds: impl FnMut(&mut Line<'a>, usize, usize) -> bool) -> u64 {
-        let (lines, column, field, mut failed) = (&mut self.rows[..], self.column, self.field, 0);
+    fn failing(&mut self, rows: u32, mut succeeds: impl FnMut(&mut Line<'a>, usize, usize) -> bool) -> u32 {
+        let (lines, column, field, mut failed) = (&mut self.rows, self.column, self.field, 0);
         for row in indexes(rows) {
-            if !succeeds(&mut lines[row], column, field) {
+            if !succeeds(&mut lines[row % MOST_ROWS], column, field) {
                 failed |= 1 << row;
             }
         }
@@ -152,7 +159,7 @@ impl<'a> Cells<'a> {
 }
 
 #[inline(always)]
-fn indexes(mut bits: u64) -> impl Iterator<Item = usize> {
+fn indexes(mut bits: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = std::num::NonZero::new(bits)?.trailing_zeros();
         bits &= bits - 1;

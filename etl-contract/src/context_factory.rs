@@ -72,13 +72,18 @@ impl RowState {
     }
 
     /// Empties it for the next row, keeping its memory.
-    #[inline]
+    #[inline(always)]
     pub fn clear(&mut self) {
         if !self.is_empty() {
-            self.memo.clear();
-            self.passed_over.clear();
-            self.own = None;
+            self.clear_all();
         }
+    }
+
+    #[inline(never)]
+    fn clear_all(&mut self) {
+        self.memo.clear();
+        self.passed_over.clear();
+        self.own = None;
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Header(Option<Arc<Shared>>);
 #[derive(Default)]
 struct Shared {
     names: Vec<Text>,
+    /// A few bits of each name, which rule most out at a glance.
+    glances: Vec<u16>,
     index: OnceLock<HashMap<Text, usize>>,
     /// A step makes the same edit to every row, and those rows should share one header again.
     edits: [OnceLock<(Edit, Header)>; 3],
@@ -37,8 +39,12 @@ pub(crate) enum Edit {
 impl Header {
     /// A header of these names.
     pub fn new(names: impl IntoIterator<Item = impl Into<Text>>) -> Self {
-        let names = names.into_iter().map(Into::into).collect();
-        Self(Some(Arc::new(Shared { names, ..Shared::default() })))
+        Self::at_depth(names.into_iter().map(Into::into).collect(), 0)
+    }
+
+    fn at_depth(names: Vec<Text>, depth: u8) -> Self {
+        let glances = names.iter().map(|name| glance(name)).collect();
+        Self(Some(Arc::new(Shared { names, glances, depth, ..Shared::default() })))
     }
 
     /// The header of a table that has none: `1`, `2`, and so on.
@@ -67,14 +73,12 @@ impl Header {
     /// The first column with exactly this name.
     #[inline]
     pub fn index_of(&self, name: &str) -> Option<usize> {
-        let Shared { names, index, .. } = self.0.as_deref()?;
-        if names.len() <= SCAN_LIMIT {
-            // Length and first byte rule most names out without a call to compare the rest.
-            let is_same =
-                |other: &str| other.len() == name.len() && other.bytes().next() == name.bytes().next() && other == name;
-            return names.iter().position(|other| is_same(other));
+        let shared @ Shared { names, glances, .. } = self.0.as_deref()?;
+        if names.len() > SCAN_LIMIT {
+            return shared.look_up(name);
         }
-        index.get_or_init(|| names.iter().cloned().zip(0..names.len()).rev().collect()).get(name).copied()
+        let wanted = glance(name);
+        glances.iter().zip(names).position(|(glance, other)| *glance == wanted && other == name)
     }
 
     /// The first name that more than one column has.
@@ -104,7 +108,8 @@ impl Header {
                 (Edit::Add(name), Some(index)) => _ = index.entry(name.clone()).or_insert(own.names.len()),
                 _ => own.index = OnceLock::new(),
             }
-            return edit.apply(&mut own.names);
+            edit.apply(&mut own.glances, |name| glance(name));
+            return edit.apply(&mut own.names, Text::clone);
         }
         let mut known = shared.edits.iter().map_while(OnceLock::get);
         if let Some((_, edited)) = known.find(|(known, _)| *known == edit) {
@@ -112,9 +117,9 @@ impl Header {
             return;
         }
         let mut names = shared.names.clone();
-        edit.apply(&mut names);
+        edit.apply(&mut names, Text::clone);
         let depth = shared.depth.saturating_add(1);
-        let edited = Self(Some(Arc::new(Shared { names, depth, ..Shared::default() })));
+        let edited = Self::at_depth(names, depth);
         if let Some(free) = shared.edits.iter().find(|slot| depth <= EDIT_DEPTH && slot.get().is_none()) {
             // Another thread may win the slot; the edit is then remembered the next time.
             let _ = free.set((edit, edited.clone()));
@@ -123,11 +128,23 @@ impl Header {
     }
 }
 
+#[inline]
+fn glance(name: &str) -> u16 {
+    u16::from_le_bytes([name.len() as u8, name.bytes().next().unwrap_or(0)])
+}
+
+impl Shared {
+    fn look_up(&self, name: &str) -> Option<usize> {
+        let index = || self.names.iter().cloned().zip(0..self.names.len()).rev().collect();
+        self.index.get_or_init(index).get(name).copied()
+    }
+}
+
 impl Edit {
-    fn apply(&self, names: &mut Vec<Text>) {
+    fn apply<T>(&self, list: &mut Vec<T>, item: impl Fn(&Text) -> T) {
         match self {
-            Self::Add(name) => names.push(name.clone()),
-            Self::Remove(column) => _ = names.remove(*column),
+            Self::Add(name) => list.push(item(name)),
+            Self::Remove(column) => _ = list.remove(*column),
         }
     }
 }

@@ -80,11 +80,13 @@ impl Row {
     }
 
     /// The value of a column, or `None` if there is no such column.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.values.get(self.header.index_of(name)?)
     }
 
     /// The value of a column, to change in place.
+    #[inline]
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Value> {
         self.values.get_mut(self.header.index_of(name)?)
     }
@@ -148,6 +150,7 @@ impl Row {
 impl Index<&str> for Row {
     type Output = Value;
 
+    #[inline]
     fn index(&self, name: &str) -> &Value {
         self.get(name).unwrap_or(&Value::Null)
     }

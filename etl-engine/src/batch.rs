@@ -42,7 +42,7 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Takes a job in, and leaves spare buffers in its place.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, job: &mut Job, as_plain: bool) {
         if self.entries.len() == self.len {
             self.entries.push(Entry::default());

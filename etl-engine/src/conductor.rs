@@ -3,8 +3,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use etl_contract::{
-    Control, Error, Event, Failure, FailureKind, Report, ReportedError, Requests, Result, Row, RowStep, RunState,
-    Source, Stage,
+    Control, Error, Event, Failure, FailureKind, Position, Report, ReportedError, Requests, Result, Row, RowStep,
+    RunState, Source, Stage,
 };
 
 use crate::caught;
@@ -82,7 +82,8 @@ impl<'a> Conductor<'a> {
     /// Shows the item's new errors to their listeners, and removes those that are dismissed.
     pub(crate) fn announce_errors(&mut self, item: &mut Item) -> Result<(), Failure> {
         while let Some(error) = item.output.errors.get(item.announced).cloned() {
-            let requests = self.fire(Moment { event: Some(Event::Error), error: Some(&error), report: None }, item)?;
+            let mut requests = Requests::default();
+            self.fire(Moment { event: Some(Event::Error), error: Some(&error), report: None }, item, &mut requests)?;
             item.is_skipped |= requests.skip;
             if requests.dismiss {
                 item.output.errors.remove(item.announced);
@@ -94,51 +95,46 @@ impl<'a> Conductor<'a> {
         Ok(())
     }
 
-    pub(crate) fn hears(&self, event: Event) -> bool {
-        self.listeners.iter().any(|(when, _)| when.events.contains(&event))
-    }
-
     /// Tells the listeners of an event that lies outside the route.
     #[inline]
     pub(crate) fn tell(&mut self, event: Event, item: Option<&mut Item>, report: &Report) -> Result<(), Failure> {
-        if self.hears(event) {
-            let moment = Moment { event: Some(event), error: None, report: Some(report) };
-            match item {
-                Some(item) => self.fire(moment, item)?,
-                None => self.fire(moment, &mut Item::default())?,
-            };
+        let moment = Moment { event: Some(event), error: None, report: Some(report) };
+        match item {
+            Some(item) => self.fire(moment, item, &mut Requests::default()),
+            None => self.fire(moment, &mut Item::default(), &mut Requests::default()),
         }
-        Ok(())
     }
 
-    fn fire(&mut self, moment: Moment, item: &mut Item) -> Result<Requests, Failure> {
-        let mut requests = Requests::default();
+    #[inline]
+    fn fire(&mut self, moment: Moment, item: &mut Item, requests: &mut Requests) -> Result<(), Failure> {
         for index in 0..self.listeners.len() {
             // An error that has been dismissed is no longer one for later listeners to see.
             let is_dismissed = requests.dismiss && moment.error.is_some();
             if !is_dismissed && moment.event.is_some_and(|event| self.listeners[index].0.events.contains(&event)) {
-                self.call(index, moment, item, &mut requests)?;
+                self.call(index, moment, item, requests)?;
             }
         }
         refuse_rows(requests)
     }
 
+    #[inline(always)]
     fn call(&mut self, index: usize, moment: Moment, item: &mut Item, requests: &mut Requests) -> Result<(), Failure> {
         let (row, context) = item.open(&self.setup, requests);
         let mut control = Control::new(context, &mut self.state).during(moment.event, moment.error, moment.report);
-        caught(|| self.listeners[index].1.apply(row, &mut control)).flatten().map_err(|error| {
-            let who = moment.event.map_or("a periodic task".into(), |event| format!("a listener to {event:?}"));
-            let position = &item.output.position;
-            failure(error, if position.line == 0 { who } else { format!("{position}: {who}") })
-        })
+        let outcome = caught(|| self.listeners[index].1.apply(row, &mut control)).flatten();
+        outcome.map_err(|error| listener_failure(error, moment.event, &item.output.position))
     }
 
     pub(crate) fn next_due(&self) -> Option<Instant> {
         self.timers.iter().filter_map(|(_, due)| *due).min()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run_timers(&mut self, report: &Report) -> Result<(), Failure> {
+        if self.timers.is_empty() { Ok(()) } else { self.run_due_timers(report) }
+    }
+
+    fn run_due_timers(&mut self, report: &Report) -> Result<(), Failure> {
         for timer in 0..self.timers.len() {
             let (index, due) = self.timers[timer];
             if due.is_some_and(|due| due <= Instant::now()) {
@@ -149,7 +145,7 @@ impl<'a> Conductor<'a> {
                     &mut Item::default(),
                     &mut requests,
                 )?;
-                refuse_rows(requests)?;
+                refuse_rows(&requests)?;
                 self.timers[timer].1 =
                     self.listeners[index].0.interval.and_then(|wait| Instant::now().checked_add(wait));
             }
@@ -162,7 +158,7 @@ impl<'a> Conductor<'a> {
     fn run_ticks(&mut self) -> Result<(), Failure> {
         for _ in 0..self.state.ticks.len() {
             let Some(tick) = self.state.ticks.pop_front() else { break };
-            refuse_rows(self.between_rows("queued work", |_, control| tick(control))?)?;
+            refuse_rows(&self.between_rows("queued work", |_, control| tick(control))?)?;
         }
         Ok(())
     }
@@ -211,17 +207,20 @@ struct Moment<'a> {
     report: Option<&'a Report>,
 }
 
+#[cold]
+fn listener_failure(error: Error, event: Option<Event>, position: &Position) -> Failure {
+    let who = event.map_or("a periodic task".into(), |event| format!("a listener to {event:?}"));
+    failure(error, if position.line == 0 { who } else { format!("{position}: {who}") })
+}
+
 fn failure(error: Error, who: String) -> Failure {
     Failure::new(FailureKind::Listener, error.context(format!("{who} failed")))
 }
 
 /// Outside the route an emitted row has nowhere to go, and must not vanish.
-fn refuse_rows(requests: Requests) -> Result<Requests, Failure> {
+#[inline]
+fn refuse_rows(requests: &Requests) -> Result<(), Failure> {
     let reason =
         "only a step, or a listener to RowRead, RowTransformed or BeforeWrite, can emit rows; queued work cannot";
-    if requests.emitted.is_empty() {
-        Ok(requests)
-    } else {
-        Err(Failure::new(FailureKind::Listener, Error::other(reason)))
-    }
+    if requests.emitted.is_empty() { Ok(()) } else { Err(Failure::new(FailureKind::Listener, Error::other(reason))) }
 }

@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use etl_contract::{Hints, Position, Record, Row};
 
-use crate::job::{Job, Phase};
+use crate::job::{Job, Phase, copy_position};
 
 /// Holds one job while its batch waits or travels. Reused for the next.
 ///
@@ -24,35 +24,42 @@ pub(crate) struct Entry {
 
 impl Entry {
     /// Takes `job` in, and leaves spare buffers in its place.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pack(&mut self, job: &mut Job, as_plain: bool) {
         self.is_whole = !as_plain;
+        if as_plain {
+            let item = &job.items[0];
+            copy_position(&item.output.position, &mut self.position);
+            (self.phase, self.hints) = (item.phase, item.output.hints);
+        }
         self.exchange(job);
     }
 
     /// Gives the job back. Until it is packed again, the entry holds the buffers that `job` had.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn unpack(&mut self, job: &mut Job) {
-        job.reset();
+        if !self.is_whole {
+            job.reset();
+            let item = &mut job.items[0];
+            copy_position(&self.position, &mut item.output.position);
+            (item.phase, item.output.hints) = (self.phase, self.hints);
+        }
         self.exchange(job);
     }
 
-    /// Takes back the buffers of a job that is done, so that they return to the thread that fills them.
-    #[inline]
-    pub(crate) fn retire(&mut self, job: &mut Job) {
-        self.exchange(job);
-    }
-
-    #[inline]
-    fn exchange(&mut self, job: &mut Job) {
+    /// Swaps buffers with `job`. Those of one that is done so return to the thread that fills them.
+    #[inline(always)]
+    pub(crate) fn exchange(&mut self, job: &mut Job) {
         if self.is_whole {
-            return swap(&mut **self.whole.get_or_insert_default(), job);
+            return self.exchange_whole(job);
         }
         let item = &mut job.items[0];
-        swap(&mut self.phase, &mut item.phase);
         swap(&mut self.row, &mut item.output.row);
         swap(&mut self.input, &mut item.input);
-        swap(&mut self.position, &mut item.output.position);
-        swap(&mut self.hints, &mut item.output.hints);
+    }
+
+    #[inline(never)]
+    fn exchange_whole(&mut self, job: &mut Job) {
+        swap(&mut **self.whole.get_or_insert_default(), job);
     }
 }

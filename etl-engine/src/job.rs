@@ -126,10 +126,8 @@ impl Job {
             self.untouched = Some(record.clone());
         }
         let item = &mut self.items[0];
-        let Position { source, line, last_line, record: number, .. } = &record.position;
-        item.output.position.set(source, *line, *last_line);
-        (item.output.position.record, item.output.hints) = (*number, record.hints);
-        item.is_broken = !record.faults().is_empty();
+        copy_position(&record.position, &mut item.output.position);
+        (item.output.hints, item.is_broken) = (record.hints, !record.faults().is_empty());
         std::mem::swap(&mut item.input, record);
         for fault in item.input.faults() {
             let (text, mut site) = (item.input.original().trim_end_matches(['\n', '\r']), item.site(Stage::Read));
@@ -161,30 +159,33 @@ impl Job {
     }
 
     /// Calls a step for each row that is still on its way, and does what it asks.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn each_row<E>(
         &mut self,
         mut step: impl FnMut(&mut Item, &mut Requests) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut later = if self.items.len() > 1 { self.items.split_off(1) } else { Vec::new() }.into_iter();
-        loop {
-            let mut requests = Requests::default();
-            let last = self.items.len() - 1;
-            let item = &mut self.items[last];
-            if !item.is_skipped && !item.is_broken {
-                step(item, &mut requests)?;
-                if requests.skip {
-                    item.is_skipped = true;
-                }
+        let (mut requests, mut emitted) = (Requests::default(), Vec::new());
+        for (index, item) in self.items.iter_mut().enumerate().filter(|(_, item)| !item.is_skipped && !item.is_broken) {
+            step(item, &mut requests)?;
+            item.is_skipped = std::mem::take(&mut requests.skip);
+            if !requests.emitted.is_empty() {
+                emitted.extend(requests.emitted.drain(..).map(|(position, row)| (index, item.emitted(position, row))));
             }
-            for (position, row) in requests.emitted {
-                let emitted = self.items[last].emitted(position, row);
-                self.items.push(emitted);
-            }
-            match later.next() {
-                Some(item) => self.items.push(item),
-                None => return Ok(()),
-            }
+        }
+        if !emitted.is_empty() {
+            self.insert(emitted);
+        }
+        Ok(())
+    }
+
+    /// Puts each new item after the one of its index.
+    #[inline(never)]
+    fn insert(&mut self, emitted: Vec<(usize, Item)>) {
+        let mut emitted = emitted.into_iter().peekable();
+        for (index, item) in std::mem::take(&mut self.items).into_iter().enumerate() {
+            self.items.push(item);
+            self.items
+                .extend(std::iter::from_fn(|| emitted.next_if(|(after, _)| *after == index)).map(|(_, item)| item));
         }
     }
 }
@@ -209,11 +210,10 @@ impl Item {
     }
 
     /// Moves the row from its record to the output, unless it is there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lift(&mut self) {
         if self.phase == Phase::Read {
-            std::mem::swap(self.input.row_mut(), &mut self.output.row);
-            self.phase = Phase::Lifted;
+            self.swap_rows(Phase::Lifted);
         }
     }
 
@@ -221,13 +221,18 @@ impl Item {
     #[inline]
     pub(crate) fn lower(&mut self) {
         if self.phase == Phase::Lifted {
-            std::mem::swap(self.input.row_mut(), &mut self.output.row);
-            self.phase = Phase::Read;
+            self.swap_rows(Phase::Read);
         }
     }
 
+    #[inline(never)]
+    fn swap_rows(&mut self, phase: Phase) {
+        std::mem::swap(self.input.row_mut(), &mut self.output.row);
+        self.phase = phase;
+    }
+
     /// The row as it is now, and a step's view of the rest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open<'a>(
         &'a mut self,
         setup: &'a Setup,
@@ -286,6 +291,13 @@ impl Item {
         }
         site
     }
+}
+
+/// Unlike a clone, this leaves the count of references alone while the source stays the same.
+#[inline(always)]
+pub(crate) fn copy_position(from: &Position, to: &mut Position) {
+    to.set(&from.source, from.line, from.last_line);
+    to.record = from.record;
 }
 
 /// The site of a whole record, for the caller to narrow down.

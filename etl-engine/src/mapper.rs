@@ -10,7 +10,6 @@ use crate::job::{Item, Job, Phase, Sighting, site_at};
 use crate::plan::{Plan, Plans};
 use crate::seed::Seed;
 use crate::setup::Setup;
-use crate::worker::GROUP;
 
 /// Runs the fields: makes an output row of each record. Each worker has one.
 pub(crate) struct Mapper {
@@ -54,19 +53,17 @@ impl Mapper {
         }
         let in_columns = jobs.len() > 1 && !setup.fields.is_empty();
         let plan = jobs.first().filter(|_| in_columns).map(|job| &*self.plans.get(job.items[0].input.header(), setup));
-        let mut room = Cells::MOST_ROWS;
-        let items = jobs.iter_mut().flat_map(|job| &mut job.items).filter_map(|item| {
+        let mut alike = Vec::with_capacity(plan.map_or(0, |_| jobs.len()));
+        for item in jobs.iter_mut().flat_map(|job| &mut job.items) {
             item.declined.clear();
-            if room > 0 && item.has_input() && plan.is_some_and(|plan| plan.header == *item.input.header()) {
-                room -= 1;
-                return Some(item);
+            if item.has_input() && plan.is_some_and(|plan| plan.header == *item.input.header()) {
+                alike.push(item);
+            } else {
+                item.declined.extend(0..setup.fields.len());
             }
-            item.declined.extend(0..setup.fields.len());
-            None
-        });
-        match plan {
-            Some(plan) => self.fields.run_columns(items, plan),
-            None => items.for_each(drop),
+        }
+        if let Some(plan) = plan {
+            alike.chunks_mut(Cells::MOST_ROWS).for_each(|items| self.fields.run_columns(items, plan));
         }
         for Job { items, notes, sightings, .. } in jobs {
             items.iter_mut().for_each(|item| self.map_row(item, notes, sightings, setup));
@@ -102,9 +99,9 @@ impl Mapper {
 
 impl Fields {
     #[inline(never)]
-    fn run_columns<'a>(&mut self, items: impl Iterator<Item = &'a mut Item>, plan: &Plan) {
-        let mut declined = Vec::with_capacity(GROUP);
-        let mut cells = Cells::new(items.map(|item| {
+    fn run_columns(&mut self, items: &mut [&mut Item], plan: &Plan) {
+        let mut declined = Vec::with_capacity(items.len());
+        let mut cells = Cells::new(items.iter_mut().map(|item| {
             declined.push(&mut item.declined);
             (&*item.input, item.output.row.reshape(&self.header))
         }));

@@ -47,14 +47,19 @@ impl<'a> Tally<'a> {
     /// Counts records that were one written row each.
     #[inline]
     pub(crate) fn add_plain(&mut self, records: u64) {
+        self.report.written += records;
+        self.add_valid(records);
+    }
+
+    #[inline]
+    fn add_valid(&mut self, records: u64) {
         self.report.processed += records;
         self.report.valid += records;
-        self.report.written += records;
         self.accepted += records;
     }
 
     /// Takes in what a job has to tell about its source. Unlike its verdict, that is final at once.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_remarks(&mut self, job: &mut Job) -> Result<(), Failure> {
         if !job.has_remarks() {
             return Ok(());
@@ -67,8 +72,16 @@ impl<'a> Tally<'a> {
     }
 
     /// Counts a record whose rows all have their answer. `written` has been counted already.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_record(&mut self, job: &Job) -> Result<(), Failure> {
+        if job.is_record && job.plain_row().is_some_and(|item| !matches!(item.answer, Answer::Refused(_))) {
+            self.add_valid(1);
+            return Ok(());
+        }
+        self.add_other(job)
+    }
+
+    fn add_other(&mut self, job: &Job) -> Result<(), Failure> {
         if let Some(repeats) = &job.repeats {
             return self.add_repeats(repeats);
         }

@@ -2,7 +2,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
-use etl_contract::{Encoder, Failure, FailureKind, Record, RowId, StatelessStep};
+use etl_contract::{Cells, Encoder, Failure, FailureKind, Record, RowId, StatelessStep};
 
 use crate::batch::Batch;
 use crate::entry::Entry;
@@ -14,7 +14,7 @@ use crate::setup::Setup;
 use crate::{caught, contained, fails};
 
 /// How many records go through the tasks together. So many stay in cache, and are enough to work down a column.
-pub(crate) const GROUP: usize = 32;
+const GROUP: usize = Cells::MOST_ROWS;
 
 /// The part of a batch's way that a worker is to do.
 #[derive(Clone, Copy)]

@@ -102,7 +102,7 @@ impl<W: Writer> Flow<'_, W> {
             let done = entry.spelt.clone().map_or(otherwise, |range| Done::Spelt(&spelt[range]));
             self.delivery.deliver(job, done, &mut self.conductor)?;
             job.repeats = None;
-            entry.retire(job);
+            entry.exchange(job);
         }
         drop(receipts);
         self.delivery.add_plain(batch.plain);

@@ -10,6 +10,7 @@ use crate::input::Opened;
 use crate::{Input, Limits};
 
 const BLOCK_BYTES: usize = 64 * 1024;
+const SMALLEST_BLOCK_BYTES: usize = 4 * 1024;
 /// How many blocks of a stream may be read ahead. Past that, its writer has to wait.
 const BLOCKS_AHEAD: usize = 8;
 
@@ -129,11 +130,12 @@ impl Feed {
 
     /// The same for a worker to keep. If they are most of the buffer it gets that, and only the rest is copied.
     pub(crate) fn take_owned(&mut self, len: usize) -> String {
-        if self.start > 0 || len < self.buffer.capacity() / 2 {
+        let is_most = self.start == 0 && len >= self.buffer.len() / 2 && len >= SMALLEST_BLOCK_BYTES;
+        if !is_most {
             return self.take(len).to_owned();
         }
         self.take(len);
-        let mut rest = String::with_capacity(len + 2 * BLOCK_BYTES);
+        let mut rest = String::with_capacity(len + len / 8 + SMALLEST_BLOCK_BYTES);
         rest.push_str(self.text());
         self.buffer.truncate(std::mem::take(&mut self.start));
         std::mem::replace(&mut self.buffer, rest)
@@ -143,8 +145,10 @@ impl Feed {
     /// not at all for those after them.
     pub(crate) fn fill(&mut self, wanted: usize, mut wait: Duration) -> Supply {
         while self.text().len() < wanted && self.outcome.is_none() {
+            // What is read past a piece's end has to be copied again.
+            let lacking = (wanted - self.text().len()).clamp(SMALLEST_BLOCK_BYTES, BLOCK_BYTES);
             let read = match &mut self.bytes {
-                Bytes::Stored(stored) => read_block(stored, &mut self.block),
+                Bytes::Stored(stored) => read_block(stored, &mut self.block[..lacking]),
                 Bytes::Live(blocks) => match blocks.recv_timeout(std::mem::take(&mut wait)) {
                     Ok(block) => block.map(|block| {
                         self.block = block;
