@@ -8,7 +8,8 @@ use etl_contract::{
 };
 
 use crate::caught;
-use crate::job::{Item, Job, Phase};
+use crate::item::{Item, Phase};
+use crate::job::Job;
 use crate::listener::When;
 use crate::route::Task;
 use crate::setup::Setup;

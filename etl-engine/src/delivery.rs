@@ -7,7 +7,8 @@ use etl_contract::{Answer, Encoder, Error, Event, Failure, FailureKind, Layout, 
 use crate::conductor::Conductor;
 use crate::fails;
 use crate::findings::{NOT_WRITTEN, count};
-use crate::job::{Item, Job};
+use crate::item::Item;
+use crate::job::Job;
 use crate::pending::{Answers, Receipt};
 use crate::setup::Setup;
 use crate::tally::Tally;

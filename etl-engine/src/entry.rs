@@ -3,7 +3,8 @@ use std::ops::Range;
 
 use etl_contract::{Hints, Position, Record, Row};
 
-use crate::job::{Job, Phase, copy_position};
+use crate::item::{Phase, copy_position};
+use crate::job::Job;
 
 /// Holds one job while its batch waits or travels. Reused for the next.
 ///

@@ -36,6 +36,7 @@ mod entry;
 mod findings;
 mod flow;
 mod intake;
+mod item;
 mod job;
 mod listener;
 mod mapper;

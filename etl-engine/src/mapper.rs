@@ -6,7 +6,8 @@ use etl_contract::{
 };
 
 use crate::caught;
-use crate::job::{Item, Job, Phase, Sighting, site_at};
+use crate::item::{Item, Phase, site_at};
+use crate::job::{Job, Sighting};
 use crate::plan::{Plan, Plans};
 use crate::seed::Seed;
 use crate::setup::Setup;

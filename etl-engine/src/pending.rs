@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use etl_contract::{Answer, Position, RowId};
 
-use crate::job::{Job, Phase};
+use crate::item::Phase;
+use crate::job::Job;
 
 /// What is kept of a plain record whose row is pending: enough to count it, or to say where it was refused.
 pub(crate) struct Receipt {

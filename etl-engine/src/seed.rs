@@ -1,7 +1,7 @@
 use etl_contract::{Header, Result, Row};
 
 use crate::caught;
-use crate::job::Item;
+use crate::item::Item;
 use crate::plan::Plan;
 use crate::setup::Setup;
 
