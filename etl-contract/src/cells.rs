@@ -80,7 +80,10 @@ impl<'a> Cells<'a> {
         indexes(self.open)
     }
 
-    /// Gives each open cell the value that `read` makes of its text, if any. Empty text stands for null.
+    /// Gives each open cell the value that `read` makes of its text, if any. A null arrives as empty text.
+    ///
+    /// The text is as the input has it. Where a field trims and tests for null around this transform,
+    /// it takes back the values of the cells that need either.
     #[inline(always)]
     pub fn fill<T: Into<Value>>(&mut self, mut read: impl FnMut(&str) -> Option<T>) {
         self.fill_in_place(|text, value| read(text).map(|read| value.set(read.into())).is_some());

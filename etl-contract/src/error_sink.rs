@@ -46,7 +46,8 @@ pub trait ErrorSink {
         Ok(())
     }
 
-    /// The fast half, asked for each batch. If every sink has one, most errors never reach `write`.
+    /// The fast half, asked for each batch. If the writer has an [`Encoder`](crate::Encoder) for the batch, and
+    /// every sink has a speller and wants no records, most errors go to that and not to `write`.
     fn speller(&mut self) -> Option<Speller<ReportedError>> {
         None
     }

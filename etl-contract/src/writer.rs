@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use crate::{Error, Hints, Layout, Position, ReportedError, Result, Row, RowState, Speller, Value};
 
-/// Where rows go. It receives every processed row, valid or not, in input order.
+/// Where rows go. It receives every processed row, valid or not, in input order: by `write`, or by
+/// one of its fast halves if it has any.
 ///
 /// A run calls `open`, then `write` and `flush` any number of times, then `flush`, `prepare` and
 /// `commit`, even for no rows. If the run fails once `open` has been called, it calls `abort` in the
@@ -96,8 +97,8 @@ pub trait Writer {
     }
 
     /// The fast half for a run that has to write row by row, as with `flush_every` or a listener to
-    /// [`Written`](crate::Event::Written). Asked for each batch. It gets valid rows only, and one
-    /// for which it fails goes to `write`.
+    /// [`Written`](crate::Event::Written). Asked for each batch, unless an ordered step or listener
+    /// could still change its rows. It gets valid rows only, and one for which it fails goes to `write`.
     fn speller(&mut self) -> Option<Speller<ProcessedRow>> {
         None
     }

@@ -31,6 +31,10 @@ pub(crate) struct Batch {
     pub(crate) receipts: Vec<Receipt>,
     pub(crate) receipts_source: Option<Arc<str>>,
     pub(crate) encoder: Option<Box<dyn Encoder>>,
+    /// Whether its last leg has failed, so that the encoder must not reach the writer.
+    pub(crate) is_unfinished: bool,
+    /// Whether the encoder has refused a row under strict write, so that later ones are left out.
+    pub(crate) ends_run: bool,
     /// With an encoder: one for each error sink, if all have one.
     pub(crate) error_spellers: Option<Vec<Speller<ReportedError>>>,
     /// For a writer that has to take the rows one by one.

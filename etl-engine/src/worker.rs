@@ -2,7 +2,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
-use etl_contract::{Cells, Encoder, Failure, FailureKind, Record, RowId, StatelessStep};
+use etl_contract::{Answer, Cells, Encoder, Failure, FailureKind, Record, RowId, StatelessStep};
 
 use crate::batch::Batch;
 use crate::entry::Entry;
@@ -55,6 +55,7 @@ impl Worker {
         });
         self.group = group;
         self.pass_on_repeats(batch);
+        batch.is_unfinished = outcome.is_err();
         if let Err(failure) = outcome {
             // This is earlier in the input than any failure that the batch brought along.
             batch.failure = Some(failure);
@@ -89,8 +90,8 @@ impl Worker {
         let parsed = chunk.map_or(Ok(()), |chunk| chunk.parse(&mut spare, &mut take));
         (batch.records, self.spare) = (records, spare);
         outcome?;
-        self.finish_group(tasks, batch, &mut group[..len], &mut next_id)?;
-        parsed.map_err(fails(FailureKind::Input))
+        batch.failure = parsed.map_err(fails(FailureKind::Input)).err().or(batch.failure.take());
+        self.finish_group(tasks, batch, &mut group[..len], &mut next_id)
     }
 
     fn second_leg(&mut self, batch: &mut Batch, group: &mut Vec<Job>) -> Result<(), Failure> {
@@ -127,7 +128,10 @@ impl Worker {
                 batch.push(job, !holds_virtuals && job.is_bare());
                 continue;
             };
-            encode(job, &mut **encoder, next_id)?;
+            if batch.ends_run {
+                break;
+            }
+            batch.ends_run = encode(job, &mut **encoder, next_id, self.setup.parts.strict_write)?;
             if !batch.absorb(job, !self.setup.keeps_records && self.sieve.is_empty()) && !self.sift(job, batch)? {
                 self.pass_on_repeats(batch);
                 batch.push(job, false);
@@ -193,12 +197,16 @@ fn first_id(batch: &Batch) -> u64 {
     1 << 63 | batch.number << 32
 }
 
+/// Under strict write it stops at a refusal, and says so.
 #[inline]
-fn encode(job: &mut Job, encoder: &mut dyn Encoder, next_id: &mut u64) -> Result<(), Failure> {
+fn encode(job: &mut Job, encoder: &mut dyn Encoder, next_id: &mut u64, is_strict: bool) -> Result<bool, Failure> {
     for item in job.items.iter_mut().filter(|item| item.goes_to_writer()) {
         item.output.id = RowId(*next_id);
         *next_id += 1;
         item.answer = encoder.encode(&item.output).map_err(fails(FailureKind::Output))?;
+        if is_strict && matches!(item.answer, Answer::Refused(_)) && item.output.is_valid() {
+            return Ok(true);
+        }
     }
-    Ok(())
+    Ok(false)
 }

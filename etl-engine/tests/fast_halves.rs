@@ -108,7 +108,7 @@ fn compare(builder: &Builder) -> (usize, usize) {
         let (report, [rows, errors]) = run(builder.clone().threads(threads).chunk_size(1 << 16, records), true);
         assert_eq!(report, expected);
         assert!(errors.text == plain[1].text, "the errors differ on {threads} threads");
-        assert!(!report.committed || rows.text == plain[0].text, "the rows differ on {threads} threads");
+        assert!(rows.text == plain[0].text, "the rows differ on {threads} threads");
         fewest = (fewest.0.min(rows.spelt_bytes), fewest.1.min(errors.spelt_bytes));
     }
     fewest
@@ -119,7 +119,17 @@ fn errors_spelt_on_the_workers_keep_their_order_and_the_report_its_sample() {
     assert!(compare(&fields()).1 > 0);
     assert!(compare(&fields().sample_errors(0)).1 > 0);
     assert_eq!(compare(&fields().sample_errors(usize::MAX)).1, 0);
+}
+
+#[test]
+fn a_run_that_fails_has_given_the_writer_the_same_rows() {
     compare(&fields().strict_write(true));
+    let twice = Step::stateless(|row, context| {
+        context.emit(row! { "n" => row["m"].clone() });
+        Ok(())
+    });
+    compare(&fields().step(twice).strict_write(true));
+    compare(&fields().on(Event::BeforeWrite, |row, _| if row["n"] == 1502 { Err(Error::other("no")) } else { Ok(()) }));
 }
 
 #[test]

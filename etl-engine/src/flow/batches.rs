@@ -83,8 +83,7 @@ impl<W: Writer> Flow<'_, W> {
         batch.new_source.take().map_or(Ok(()), |source| self.delivery.tally.begin_source(source))?;
         let encoder = batch.encoder.take();
         let otherwise = if encoder.is_some() { Done::Encoded } else { Done::Nothing };
-        // An encoder whose batch has failed may be unfinished, and its rows would be aborted anyway.
-        encoder.filter(|_| batch.failure.is_none()).map_or(Ok(()), |encoder| self.delivery.write_encoded(encoder))?;
+        encoder.filter(|_| !batch.is_unfinished).map_or(Ok(()), |encoder| self.delivery.write_encoded(encoder))?;
         let Batch { entries, len, receipts, receipts_source, spelt, .. } = &mut *batch;
         let (mut receipts, job) = (receipts.drain(..).peekable(), &mut self.job);
         for index in 0..=*len {
