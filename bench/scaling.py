@@ -14,7 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import HERE, arguments, orders, scratch_folder, timed
+import duckdb
+
+from compare import HERE, PEERS, arguments, orders, scratch_folder, timed
 
 
 def repeated(source: Path, times: int, target: Path) -> Path:
@@ -37,6 +39,19 @@ def serial_share(command: list) -> float:
     )
     process.wait()
     return own / whole
+
+
+def time_peers(source: Path, ours: Path) -> None:
+    """Their rows are only counted here. `compare.py` checks them one by one, on a piece of this input."""
+    theirs = ours.with_name("peer.csv")
+    count = "SELECT count(*) FROM read_csv(?, all_varchar = true)"
+    for peer in PEERS:
+        command = [sys.executable, HERE / "peers.py", peer, source, theirs, ours.with_name("peer-errors.csv")]
+        _, memory, printed = timed(command, ours.parent, 0)
+        if duckdb.execute(count, [str(ours)]).fetchall() != duckdb.execute(count, [str(theirs)]).fetchall():
+            sys.exit(f"wrong answer: {peer} has written another number of rows")
+        theirs.unlink()
+        print(f"{peer} on the larger: {float(printed.split()[-1]):.1f} s, {memory:.0f} MiB", flush=True)
 
 
 def main() -> None:
@@ -71,6 +86,8 @@ def main() -> None:
                                                ("CSV, half bad", half_bad, 10, "csv")]:
             sizes = [timed(job(repeated(piece, pieces * times, work / "in.csv"), extension), work, 1) for times in (1, 10)]
             print(f"| {name} |", *(f"{seconds:.2f} s, {memory:.0f} MiB |" for seconds, memory, _ in sizes), flush=True)
+            if name == "CSV":
+                time_peers(work / "in.csv", work / "out.csv")
 
         stalled = ["sh", "-c", '"$@" | (sleep 3; cat >/dev/null)', "sh", *run, source]
         print(f"with a reader that stalls: {timed(stalled, work, 0)[1]:.0f} MiB")
