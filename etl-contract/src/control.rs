@@ -45,6 +45,7 @@ pub struct StepContext<'a> {
     passed_over: &'a [String],
     hints: Hints,
     fields: &'a [Field],
+    has_secrets: bool,
     run_values: &'a Map,
     requests: &'a mut Requests,
 }
@@ -55,6 +56,7 @@ impl<'a> StepContext<'a> {
     pub fn split(
         processed: &'a mut ProcessedRow,
         fields: &'a [Field],
+        has_secrets: bool,
         run_values: &'a Map,
         requests: &'a mut Requests,
     ) -> (&'a mut Row, Self) {
@@ -69,6 +71,7 @@ impl<'a> StepContext<'a> {
                 passed_over: &state.passed_over,
                 hints: *hints,
                 fields,
+                has_secrets,
                 run_values,
                 requests,
             },
@@ -83,6 +86,11 @@ impl<'a> StepContext<'a> {
     /// The fields of the run.
     pub fn fields(&self) -> &[Field] {
         self.fields
+    }
+
+    /// Whether any column is sensitive, by a field or by the dataset.
+    pub fn has_secrets(&self) -> bool {
+        self.has_secrets
     }
 
     /// Whether a field has an error, or has been passed over for one that has.

@@ -31,6 +31,12 @@ pub trait Dataset {
         Vec::new()
     }
 
+    /// The columns, or paths, whose values are [sensitive](Field::sensitive) whatever the fields say.
+    /// A dataset that wraps others gives theirs.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Starts reading. Called once a run.
     fn open(&mut self, request: Request) -> Result<impl Reader>;
 
@@ -51,6 +57,8 @@ pub struct Request {
     pub fields: Arc<[Field]>,
     /// How fields find their columns.
     pub header_resolver: Arc<dyn HeaderResolver>,
+    /// Whether any column is sensitive, so that no message may show a value that could be its.
+    pub has_secrets: bool,
     /// About how many bytes a [`Chunk`](crate::Chunk) should hold.
     pub chunk_bytes: usize,
     /// About how many records a chunk should hold at most.
@@ -60,7 +68,9 @@ pub struct Request {
 impl Request {
     /// A request with the usual chunk size.
     pub fn new(fields: impl Into<Arc<[Field]>>, header_resolver: Arc<dyn HeaderResolver>) -> Self {
-        Self { fields: fields.into(), header_resolver, chunk_bytes: 512 * 1024, chunk_records: 4096 }
+        let fields = fields.into();
+        let has_secrets = fields.iter().any(Field::is_sensitive);
+        Self { fields, header_resolver, has_secrets, chunk_bytes: 512 * 1024, chunk_records: 4096 }
     }
 
     /// The fields that read a column.
@@ -87,12 +97,17 @@ pub struct BoxDataset<'a>(Box<dyn Erased + 'a>);
 
 trait Erased {
     fn erased_fields(&self) -> Vec<Field>;
+    fn erased_secrets(&self) -> Vec<String>;
     fn erased_open(&mut self, request: Request) -> Result<Box<dyn Reader + '_>>;
 }
 
 impl<D: Dataset> Erased for D {
     fn erased_fields(&self) -> Vec<Field> {
         self.fields()
+    }
+
+    fn erased_secrets(&self) -> Vec<String> {
+        self.secrets()
     }
 
     fn erased_open(&mut self, request: Request) -> Result<Box<dyn Reader + '_>> {
@@ -105,6 +120,10 @@ impl Dataset for BoxDataset<'_> {
         self.0.erased_fields()
     }
 
+    fn secrets(&self) -> Vec<String> {
+        self.0.erased_secrets()
+    }
+
     fn open(&mut self, request: Request) -> Result<impl Reader> {
         self.0.erased_open(request)
     }
@@ -113,6 +132,10 @@ impl Dataset for BoxDataset<'_> {
 impl<D: Dataset + ?Sized> Dataset for &mut D {
     fn fields(&self) -> Vec<Field> {
         D::fields(self)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        D::secrets(self)
     }
 
     fn open(&mut self, request: Request) -> Result<impl Reader> {

@@ -14,6 +14,8 @@ pub struct Rejected<'a> {
     pub fields: &'a [Field],
     /// For each field, the record's column that it reads.
     pub columns: &'a [Option<usize>],
+    /// Whether any column is sensitive, so that the record's original text may hold a value not to be shown.
+    pub has_secrets: bool,
 }
 
 impl<'a> Rejected<'a> {
@@ -44,6 +46,6 @@ impl<'a> Rejected<'a> {
     /// Whether a column may hold what a sensitive field does: it is that field's, or no field's.
     pub fn is_sensitive(&self, column: usize) -> bool {
         let mut own = self.fields_of(column).peekable();
-        if own.peek().is_some() { own.any(Field::is_sensitive) } else { self.fields.iter().any(Field::is_sensitive) }
+        if own.peek().is_some() { own.any(Field::is_sensitive) } else { self.has_secrets }
     }
 }

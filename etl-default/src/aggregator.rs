@@ -11,7 +11,7 @@ mod pending;
 
 use std::time::Duration;
 
-use etl_contract::{BoxDataset, Dataset, Error, Field, Next, Notes, Reader, Request, Result, Text};
+use etl_contract::{BoxDataset, Dataset, Error, Next, Notes, Reader, Request, Result, Text};
 use indexmap::IndexSet;
 use serde::Deserialize;
 
@@ -54,7 +54,7 @@ struct Rules {
     columns: Vec<Text>,
     incomplete: Incomplete,
     max_pending: usize,
-    /// Whether a field is sensitive, so that no message may name a key.
+    /// Whether a column is sensitive, so that no message may name a key.
     is_discreet: bool,
 }
 
@@ -106,6 +106,10 @@ impl<'a> Aggregator<'a> {
 }
 
 impl Dataset for Aggregator<'_> {
+    fn secrets(&self) -> Vec<String> {
+        self.inputs.iter().flat_map(Dataset::secrets).collect()
+    }
+
     fn open(&mut self, request: Request) -> Result<impl Reader> {
         if self.rules.index.is_empty() || self.rules.columns.is_empty() {
             return Err(Error::invalid(
@@ -113,7 +117,7 @@ impl Dataset for Aggregator<'_> {
                 "an aggregator needs at least one name in `index` and one in `columns`",
             ));
         }
-        self.rules.is_discreet = request.fields.iter().any(Field::is_sensitive);
+        self.rules.is_discreet = request.has_secrets;
         let inputs = Inputs::open(&mut self.inputs, &self.rules, &request)?;
         Ok(Merging { inputs, merger: Merger::new(self.rules.clone()), request, failure: None })
     }

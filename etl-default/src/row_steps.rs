@@ -86,7 +86,7 @@ pub fn log(level: Level, message: &str) -> Step {
                 |is_sensitive| fields.iter().any(|field| field.is_sensitive() == is_sensitive && is_named(name, field));
             has(false) && !has(true)
         };
-        let discreet = fields.iter().any(Field::is_sensitive).then(|| {
+        let discreet = control.has_secrets().then(|| {
             Row::from_iter(
                 row.iter().map(|(name, value)| (name, if is_shown(name) { value.clone() } else { HIDDEN.into() })),
             )

@@ -34,6 +34,10 @@ impl Dataset for Sequence<'_> {
         self.0.iter().map(Dataset::fields).find(|fields| !fields.is_empty()).unwrap_or_default()
     }
 
+    fn secrets(&self) -> Vec<String> {
+        self.0.iter().flat_map(Dataset::secrets).collect()
+    }
+
     fn open(&mut self, request: Request) -> Result<impl Reader> {
         let mut waiting = self.0.iter_mut().map(move |dataset| dataset.open(request.clone()));
         let current = waiting.next().transpose()?;

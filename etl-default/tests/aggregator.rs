@@ -112,3 +112,18 @@ fn values_of_any_type_and_length_wait_unchanged() {
         |id: usize| row! { "id" => id, "a" => awkward(id + 1), "b" => awkward(id + 7), "c" => awkward(id + 11) };
     assert!(rows == Vec::from_iter((0..300).map(whole)));
 }
+
+#[test]
+fn what_is_sensitive_in_an_input_stays_hidden() {
+    let inner =
+        Engine::builder().fields([Field::text("id"), Field::text("pin").to("code").sensitive()]).build().unwrap();
+    for outer in [vec![], vec![Field::text("id")], vec![Field::text("id"), Field::integer("code")]] {
+        let pins = rows![["id", "pin"], ["1", "SECRET1"], ["1", "SECRET2"], ["2", "SECRET3"]];
+        let aggregator =
+            Aggregator::new(["id"], ["code", "n"]).incomplete(Incomplete::Emit).input(inner.clone().over(pins));
+        let engine = Engine::builder().fields(outer).allow_all_rejected(true).build().unwrap();
+        let report = engine.run(aggregator, Collect::new()).unwrap();
+        assert_eq!(report.sample_errors[0].code, "conflict");
+        assert!(!format!("{report:?}").contains("SECRET"), "{report:?}");
+    }
+}

@@ -267,7 +267,7 @@ impl Builder {
             return Err(Failure::new(FailureKind::Setup, Error::other(reason)));
         }
         parts.transformer = transformer.unwrap_or_else(|| Arc::new(registry));
-        let fields = parts.fields_with(Vec::new()).map_err(fails(FailureKind::Setup))?;
+        let (fields, _) = parts.fields_with(Vec::new(), &[]).map_err(fails(FailureKind::Setup))?;
         parts.prepare(&fields)?;
         (parts.steps_of_fields)(&fields).map_err(fails(FailureKind::Setup))?;
         Ok(Engine { parts: Arc::new(parts) })

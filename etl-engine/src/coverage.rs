@@ -78,7 +78,7 @@ impl Coverage {
             let verdict =
                 if is_none_found { "none of the fields has a column" } else { "a required column is missing" };
             // Where the header is missing, these are the values of a record.
-            let shown = if setup.fields.iter().any(Field::is_sensitive) { 0 } else { 20 };
+            let shown = if setup.has_secrets { 0 } else { 20 };
             let others: Vec<String> = columns.iter().take(shown).map(|name| quoted(name)).collect();
             let others =
                 if others.is_empty() { String::new() } else { format!(". No field reads {}", others.join(", ")) };

@@ -6,19 +6,27 @@ use etl_contract::{Field, HIDDEN, ReportedError, Step, Value};
 
 const MOST_SECRETS: usize = 1024;
 
-/// A field is sensitive too if it may read what a sensitive one does, or if a step may put that in its place.
-pub(crate) fn spread_sensitivity(fields: &mut [Field], input_steps: &[Step], output_steps: &[Step]) {
-    let mut secrets = Secrets(
-        fields.iter().filter(|field| field.is_sensitive()).flat_map(Field::names).map(|name| essence(name)).collect(),
-    );
+/// Marks each field that may read a secret or a sensitive field's column, or that a step may give such a value.
+/// Gives the paths at which the output may hold one.
+pub(crate) fn spread_sensitivity(
+    fields: &mut [Field],
+    of_dataset: &[String],
+    input_steps: &[Step],
+    output_steps: &[Step],
+) -> Vec<String> {
+    let sensitive = fields.iter().filter(|field| field.is_sensitive()).flat_map(Field::names);
+    let mut secrets = Secrets(sensitive.map(|name| essence(name)).collect());
     carried(input_steps).rev().for_each(|(from, to)| secrets.follow(&to, &from));
+    secrets.0.extend(of_dataset.iter().map(|path| essence(path)));
     carried(input_steps).for_each(|(from, to)| secrets.follow(&from, &to));
     mark(fields, |field| field.names().iter().any(|name| secrets.touch(&essence(name))));
 
-    let mut secrets =
-        Secrets(fields.iter().filter(|field| field.is_sensitive()).map(|field| essence(field.target())).collect());
+    // Columns that no field reads may be carried through under their own names.
+    secrets.0.retain(|secret| fields.iter().flat_map(Field::names).all(|name| essence(name) != *secret));
+    secrets.0.extend(fields.iter().filter(|field| field.is_sensitive()).map(|field| essence(field.target())));
     carried(output_steps).for_each(|(from, to)| secrets.follow(&from, &to));
     mark(fields, |field| secrets.touch(&essence(field.target())));
+    secrets.0.iter().map(|secret| secret.strip_suffix('.').unwrap_or(secret).into()).collect()
 }
 
 fn mark(fields: &mut [Field], is_exposed: impl Fn(&Field) -> bool) {
@@ -57,12 +65,6 @@ impl Secrets {
             self.0.insert(to.into());
         }
     }
-}
-
-/// Whether what is said about `field`, or with none about a whole record, may give a value away.
-pub(crate) fn is_at_risk(field: Option<&str>, fields: &[Field]) -> bool {
-    let own = fields.iter().find(|own| Some(own.name.as_str()) == field);
-    own.map_or_else(|| fields.iter().any(Field::is_sensitive), Field::is_sensitive)
 }
 
 /// Takes `value` out of an error, and whatever else its reason quotes.

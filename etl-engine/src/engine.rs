@@ -100,8 +100,8 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    /// The fields of a run: the dataset's, then the engine's own.
-    pub(crate) fn fields_with(&self, mut fields: Vec<Field>) -> Result<Vec<Field>> {
+    /// The fields of a run: the dataset's, then the engine's own. Also where its output may hold secrets.
+    pub(crate) fn fields_with(&self, mut fields: Vec<Field>, secrets: &[String]) -> Result<(Vec<Field>, Vec<String>)> {
         let mut own = self.fields.clone();
         for field in &mut fields {
             if let Some(index) = own.iter().position(|own| own.name == field.name) {
@@ -111,7 +111,7 @@ impl Parts {
         fields.append(&mut own);
         fields.iter_mut().for_each(|field| self.add_input_options(field));
 
-        spread_sensitivity(&mut fields, &self.input_steps, &self.output_steps);
+        let secrets = spread_sensitivity(&mut fields, secrets, &self.input_steps, &self.output_steps);
 
         let (mut names, mut targets) = (HashSet::new(), HashSet::new());
         for field in &fields {
@@ -122,7 +122,7 @@ impl Parts {
                 return Err(field.bad_option("to", format!("another field is also written as `{}`", field.target())));
             }
         }
-        Ok(fields)
+        Ok((fields, secrets))
     }
 
     fn add_input_options(&self, field: &mut Field) {

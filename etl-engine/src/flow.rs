@@ -65,7 +65,7 @@ impl<'a, W: Writer> Flow<'a, W> {
         listeners.sort_by_key(|(when, _)| Reverse(when.priority));
         let moments: Vec<_> = listeners.iter().map(|(when, _)| when).collect();
         let keeps_records = sinks.iter().any(|sink| sink.wants_records());
-        let setup = Setup::new(parts, dataset.fields(), &moments, values, keeps_records, writer.has_encoders());
+        let setup = Setup::new(parts, dataset, &moments, values, keeps_records, writer.has_encoders());
         let setup = Arc::new(setup.map_err(fails(FailureKind::Setup))?);
         let pool = Pool::new(setup.clone())?;
 

@@ -83,7 +83,7 @@ impl Item {
         requests: &'a mut Requests,
     ) -> (&'a mut Row, StepContext<'a>) {
         self.lift();
-        StepContext::split(&mut self.output, &setup.fields, &setup.run_values, requests)
+        StepContext::split(&mut self.output, &setup.fields, setup.has_secrets, &setup.run_values, requests)
     }
 
     /// Whether there is a row for the fields to read.

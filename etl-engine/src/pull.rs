@@ -74,13 +74,19 @@ impl Iterator for ProcessedRows<'_> {
 /// An engine over a dataset, with no writer: itself a dataset. See [`Engine::over`].
 ///
 /// Its invalid rows are malformed records that keep their errors, so the outer run reports them.
-/// Its warnings and counters carry over too, and its skipped records as the counter `skipped_upstream`.
+/// What is sensitive in it stays so. Its warnings and counters carry over too, and its skipped records as the counter `skipped_upstream`.
 pub struct Pipeline<D> {
     pub(crate) engine: Engine,
     pub(crate) dataset: D,
 }
 
 impl<D: Dataset> Dataset for Pipeline<D> {
+    fn secrets(&self) -> Vec<String> {
+        // Fields that are wrong fail `open`.
+        let known = self.engine.parts.fields_with(self.dataset.fields(), &self.dataset.secrets());
+        known.map(|(_, secrets)| secrets).unwrap_or_default()
+    }
+
     fn open(&mut self, _: Request) -> Result<impl Reader> {
         let rows = self.engine.rows(&mut self.dataset)?;
         Ok(PipelineReader(rows))

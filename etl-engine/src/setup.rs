@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use etl_contract::{Error, Field, Header, Layout, Map, ReportedError, Request, Result, Site, Step};
+use etl_contract::{Dataset, Error, Field, Header, Layout, Map, ReportedError, Request, Result, Site, Step};
 
-use crate::discretion::{hide, is_at_risk};
+use crate::discretion::hide;
 use crate::engine::Parts;
 use crate::listener::When;
 use crate::route::Route;
@@ -11,6 +11,7 @@ use crate::route::Route;
 pub(crate) struct Setup {
     pub(crate) parts: Arc<Parts>,
     pub(crate) fields: Arc<[Field]>,
+    pub(crate) has_secrets: bool,
     pub(crate) route: Route,
     pub(crate) run_values: Map,
     /// Whether a sink wants the rejected records.
@@ -22,13 +23,13 @@ pub(crate) struct Setup {
 impl Setup {
     pub(crate) fn new(
         mut parts: Arc<Parts>,
-        dataset_fields: Vec<Field>,
+        dataset: &impl Dataset,
         listeners: &[&When],
         run_values: Map,
         keeps_records: bool,
         has_encoders: bool,
     ) -> Result<Self> {
-        let fields = parts.fields_with(dataset_fields)?;
+        let (fields, secrets) = parts.fields_with(dataset.fields(), &dataset.secrets())?;
         if let Some(name) = parts.named_fields.iter().find(|name| fields.iter().all(|field| field.name != **name)) {
             return Err(Error::other(format!("a transformer is attached to `{name}`, but there is no such field")));
         }
@@ -41,11 +42,20 @@ impl Setup {
         }
         let route = Route::new(&parts, listeners, fields.iter().any(|field| field.is_virtual));
         let keeps_rows = !has_encoders || !route.ordered.is_empty() || route.writes_in_order;
-        Ok(Self { parts, fields: fields.into(), route, run_values, keeps_records, keeps_rows })
+        Ok(Self {
+            parts,
+            fields: fields.into(),
+            has_secrets: !secrets.is_empty(),
+            route,
+            run_values,
+            keeps_records,
+            keeps_rows,
+        })
     }
 
     pub(crate) fn request(&self) -> Request {
         let mut request = Request::new(self.fields.clone(), self.parts.header_resolver.clone());
+        request.has_secrets = self.has_secrets;
         if self.keeps_rows {
             // They should stay in cache too.
             (request.chunk_bytes, request.chunk_records) = (64 * 1024, 256);
@@ -74,7 +84,9 @@ impl Setup {
 
     #[cold]
     pub(crate) fn report(&self, error: &Error, site: Site) -> ReportedError {
-        let secret = is_at_risk(site.field.as_deref(), &self.fields).then(|| site.value.clone());
+        // What is said about a whole record, or a column that is no field's, may give any value away.
+        let own = || self.fields.iter().find(|own| Some(&own.name) == site.field.as_ref());
+        let secret = (self.has_secrets && own().is_none_or(Field::is_sensitive)).then(|| site.value.clone());
         // What another pipeline has reported already keeps its field, value and position.
         let mut reported = error.find().cloned().unwrap_or_else(|| self.parts.error_factory.create(error, site));
         secret.iter().for_each(|secret| hide(&mut reported, secret));

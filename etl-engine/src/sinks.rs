@@ -52,7 +52,8 @@ impl<'a> Sinks<'a> {
         }
         let errors = Vec::from_iter(job.items.iter().flat_map(|item| &item.output.errors).cloned());
         let source = job.source.as_ref().unwrap_or(&self.source);
-        let rejected = Rejected { source, record, errors: &errors, fields: &setup.fields, columns: &self.columns.1 };
+        let (fields, columns, has_secrets) = (&*setup.fields, &*self.columns.1, setup.has_secrets);
+        let rejected = Rejected { source, record, errors: &errors, fields, columns, has_secrets };
         let mut wanting = self.all.iter_mut().filter(|sink| sink.wants_records());
         wanting.try_for_each(|sink| sink.reject(&rejected)).map_err(fails(FailureKind::Output))
     }

@@ -1,4 +1,4 @@
-use etl_contract::{Error, Field, HIDDEN, Header, Request, Result, Text, quoted};
+use etl_contract::{Error, HIDDEN, Header, Request, Result, Text, quoted};
 
 /// How far down a table its header may be.
 pub(crate) const SEARCHED_LINES: u64 = 100;
@@ -128,7 +128,7 @@ pub(crate) fn repeated_header() -> Error {
 /// The report's note on what stands above the header.
 pub(crate) fn passed_over(source: &str, header_line: u64, count: usize, first: &str, request: &Request) -> String {
     // If the header is not where it seems, that line is data.
-    let first = if request.fields.iter().any(Field::is_sensitive) { HIDDEN } else { first };
+    let first = if request.has_secrets { HIDDEN } else { first };
     let lines = if count == 1 { "1 line".into() } else { format!("{count} lines") };
     format!("{source}: passed over {lines} above the header on line {header_line}, starting with {}", quoted(first))
 }

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 
 use askama::Template;
-use etl_contract::{ErrorCount, ErrorSink, Field, HIDDEN, Position, Rejected, Report, ReportedError, Result};
+use etl_contract::{ErrorCount, ErrorSink, HIDDEN, Position, Rejected, Report, ReportedError, Result};
 
 use crate::{inert, shown};
 
@@ -191,11 +191,7 @@ impl ErrorSink for HtmlReport {
         let sample = Sample {
             position: rejected.record.position.clone(),
             cells: cells.iter().map(|cell| (text(cell), cell.is_bad)).collect(),
-            text: if rejected.fields.iter().any(Field::is_sensitive) {
-                HIDDEN.into()
-            } else {
-                short(shown::line(rejected))
-            },
+            text: if rejected.has_secrets { HIDDEN.into() } else { short(shown::line(rejected)) },
             problems: rejected.errors.iter().take(SAMPLE_COLUMNS).map(|error| inert(&error.message).into()).collect(),
         };
         match self.tables.last_mut().filter(|table| names.is_empty() || table.names.is_empty() || table.names == names)

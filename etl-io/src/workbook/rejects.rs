@@ -3,7 +3,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 
-use etl_contract::{Error, ErrorSink, Field, Rejected, ReportedError, Result, Source, Text, Value};
+use etl_contract::{Error, ErrorSink, Rejected, ReportedError, Result, Source, Text, Value};
 
 use super::PROBLEMS;
 use super::book::{Book, MOST_ROWS};
@@ -61,7 +61,7 @@ impl RejectBook {
     fn row(&mut self, rejected: &Rejected) -> Vec<u8> {
         let (mut xml, cells) = (b"<row>".to_vec(), shown::cells(rejected));
         let messages = Vec::from_iter(rejected.errors.iter().map(|error| inert(&error.message))).join("\n");
-        let hides_line = !self.shows_sensitive && rejected.fields.iter().any(Field::is_sensitive);
+        let hides_line = !self.shows_sensitive && rejected.has_secrets;
         let line = Some(shown::line(rejected)).filter(|line| cells.is_empty() && !hides_line && !line.is_empty());
         let line = line.map(|line| format!("\n{}", inert(line))).unwrap_or_default();
         let note =
