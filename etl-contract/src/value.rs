@@ -4,6 +4,7 @@ mod ser;
 mod text;
 
 use std::cmp::Ordering;
+use std::mem::ManuallyDrop;
 
 use rust_decimal::prelude::ToPrimitive;
 
@@ -110,10 +111,12 @@ impl Value {
     /// Becomes `value`. Unlike an assignment, this calls no destructor unless there is memory to free.
     #[inline(always)]
     pub fn set(&mut self, value: Self) {
+        // With nothing to drop on the way, it can stay in registers.
+        let value = ManuallyDrop::new(value);
         if matches!(self, Self::Text(_) | Self::Numeral(_) | Self::List(_) | Self::Map(_)) {
             drop(std::mem::take(self));
         }
-        std::mem::forget(std::mem::replace(self, value));
+        std::mem::forget(std::mem::replace(self, ManuallyDrop::into_inner(value)));
     }
 
     /// Becomes `text`, reusing the buffer of any text held so far.

@@ -235,3 +235,19 @@ fn a_parser_that_supports_a_field_comes_before_ours_and_keeps_the_checks() {
     assert_eq!(transform.apply_to(" 10 ").unwrap(), 16);
     assert!(transform.apply_to("15").is_err());
 }
+
+#[test]
+fn a_fixed_format_of_any_width_finds_each_number() {
+    let moment = jiff::civil::datetime(1987, 6, 25, 14, 39, 52, 0);
+    for (before, between) in (0..10).flat_map(|before| ["", ".", "--"].map(|between| ("x".repeat(before), between))) {
+        for (kind, parts, expected) in [
+            ("time", &["%H", "%M", "%S"][..], Value::from(moment.time())),
+            ("date", &["%d", "%m", "%Y"], moment.date().into()),
+            ("datetime", &["%H", "%M", "%S", "%Y", "%m", "%d"], moment.into()),
+        ] {
+            let format = format!("{before}{}", parts.join(between));
+            let mut transform = Registry::default().prepare(&Field::new("at", kind).option("format", &format)).unwrap();
+            assert_eq!(transform.apply_to(moment.strftime(&format).to_string()).unwrap(), expected, "{format}");
+        }
+    }
+}

@@ -6,7 +6,7 @@ use indexmap::map::Entry;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::text::append;
+use super::text::{append, write_float};
 use crate::{Decimal, Error, Map, Result, Text, Value, quoted};
 
 impl Value {
@@ -39,30 +39,35 @@ impl Value {
 
     /// Appends the value as JSON. Decimals are numbers with every digit; dates, times and floats
     /// that are not finite are strings.
-    #[inline]
+    #[inline(always)]
     pub fn write_json(&self, out: &mut Vec<u8>) {
+        let is_quoted = match self {
+            Self::Null => return out.extend_from_slice(b"null"),
+            Self::Text(text) => return write_json_string(text, out),
+            Self::List(_) | Self::Map(_) => return self.write_nested(out),
+            Self::Float(number) if number.is_finite() => return write_float(*number, true, out),
+            Self::Boolean(_) | Self::Integer(_) | Self::Decimal(_) | Self::Numeral(_) => false,
+            Self::Float(_) | Self::Date(_) | Self::Time(_) | Self::DateTime(_) | Self::Timestamp(_) => true,
+        };
+        if is_quoted {
+            out.push(b'"');
+        }
+        self.write_text(out);
+        if is_quoted {
+            out.push(b'"');
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn write_nested(&self, out: &mut Vec<u8>) {
         match self {
-            Self::Null => out.extend_from_slice(b"null"),
-            Self::Text(text) => write_json_string(text, out),
-            Self::Float(number) if number.is_finite() => {
-                let start = out.len();
-                self.write_text(out);
-                if !out[start..].iter().any(|byte| matches!(byte, b'.' | b'e')) {
-                    out.extend_from_slice(b".0");
-                }
-            }
-            Self::Boolean(_) | Self::Integer(_) | Self::Decimal(_) | Self::Numeral(_) => self.write_text(out),
-            Self::Float(_) | Self::Date(_) | Self::Time(_) | Self::DateTime(_) | Self::Timestamp(_) => {
-                out.push(b'"');
-                self.write_text(out);
-                out.push(b'"');
-            }
             Self::List(items) => write_all(*b"[]", items, out, Self::write_json),
             Self::Map(map) => write_all(*b"{}", map.iter(), out, |(key, value), out| {
                 write_json_string(key, out);
                 out.push(b':');
                 value.write_json(out);
             }),
+            _ => {}
         }
     }
 }

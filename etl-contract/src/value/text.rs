@@ -19,7 +19,7 @@ impl Value {
                 Ok(small @ ..SMALL) => write_small(small, 0, out),
                 _ => append(itoa::Buffer::new().format(*number).as_bytes(), out),
             },
-            Self::Float(number) => write_float(*number, out),
+            Self::Float(number) => write_float(*number, false, out),
             Self::Decimal(number) => write_decimal(*number, out),
             Self::Numeral(digits) => out.extend_from_slice(digits.as_bytes()),
             Self::Text(text) => append(text.as_bytes(), out),
@@ -30,7 +30,7 @@ impl Value {
                 write_datetime(Offset::UTC.to_datetime(*instant), out);
                 out.push(b'Z');
             }
-            Self::List(_) | Self::Map(_) => self.write_json(out),
+            Self::List(_) | Self::Map(_) => self.write_nested(out),
         }
     }
 }
@@ -93,18 +93,20 @@ fn write_small(digits: u32, places: usize, out: &mut Vec<u8>) {
     }
 }
 
+/// A whole one ends in `.0` if it `keeps_point`.
 #[inline]
-fn write_float(number: f64, out: &mut Vec<u8>) {
+pub(super) fn write_float(number: f64, keeps_point: bool, out: &mut Vec<u8>) {
     // Most floats are short decimals, and one of so few digits that gives the float back is its shortest form.
     let hundredths = (number * 100.0 + 0.5) as u32;
     if (1..SMALL).contains(&hundredths) && f64::from(hundredths) / 100.0 == number {
         write_small(hundredths, 2, out);
-        let zeros = usize::from(hundredths.is_multiple_of(10)) + 2 * usize::from(hundredths.is_multiple_of(100));
+        let zeros = usize::from(hundredths.is_multiple_of(10))
+            + 2 * usize::from(!keeps_point && hundredths.is_multiple_of(100));
         return out.truncate(out.len() - zeros);
     }
     let mut buffer = zmij::Buffer::new();
     let text = buffer.format(number);
-    append(text.strip_suffix(".0").unwrap_or(text).as_bytes(), out);
+    append(text.strip_suffix(".0").filter(|_| !keeps_point).unwrap_or(text).as_bytes(), out);
 }
 
 #[inline(always)]

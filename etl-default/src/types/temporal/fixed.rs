@@ -7,11 +7,11 @@ const WIDEST: usize = 32;
 #[derive(Clone)]
 pub(super) struct Fixed {
     len: usize,
-    /// For each place, the lowest byte that may stand there, and by how much that may be exceeded.
+    /// For each place of the [`spread`] text, the lowest byte that may stand there, and by how much that may be exceeded.
     lowest: [u8; WIDEST],
     leeway: [u8; WIDEST],
-    /// Where the year, month and day start.
-    date: Option<[usize; 3]>,
+    /// Where the century, year, month and day start.
+    date: Option<[usize; 4]>,
     /// Where the hour and minute start.
     clock: Option<[usize; 2]>,
     second: Option<usize>,
@@ -37,8 +37,11 @@ impl Fixed {
                 len += 1;
             }
         }
-        let [year, month, day, hour, minute, second] = starts;
-        let date = year.zip(month).zip(day).map(|((year, month), day)| [year, month, day]);
+        let place = |at: usize| if at + 1 < half(len) { at } else { at + 2 * half(len) - len };
+        let [century, month, day, hour, minute, second] = starts.map(|start| start.map(place));
+        let year = starts[0].map(|century| place(century + 2));
+        let date = (|| Some([century?, year?, month?, day?]))();
+        let (lowest, leeway) = (spread(&lowest[..len]), spread(&leeway[..len]));
         let clock = hour.zip(minute).map(<[usize; 2]>::from);
         let used = date.map_or(0, |_| 3) + clock.map_or(0, |_| 2 + usize::from(second.is_some()));
         (used == starts.iter().flatten().count()).then_some(Self { len, lowest, leeway, date, clock, second })
@@ -59,8 +62,7 @@ impl Fixed {
             return None;
         }
         // All places are checked at once, with no branch, which the compiler turns into vector code.
-        let (mut digits, mut excess) = ([0; WIDEST], 0);
-        digits.get_mut(..text.len())?.copy_from_slice(text);
+        let (mut digits, mut excess) = (spread(text), 0);
         for ((digit, lowest), leeway) in digits.iter_mut().zip(&self.lowest).zip(&self.leeway) {
             *digit = digit.wrapping_sub(*lowest);
             excess |= digit.saturating_sub(*leeway);
@@ -70,8 +72,8 @@ impl Fixed {
 
     #[inline(always)]
     pub(super) fn date(&self, digits: &[u8; WIDEST]) -> Option<Date> {
-        let [year, month, day] = self.date?;
-        let year = i16::from(pair(digits, year)) * 100 + i16::from(pair(digits, year + 2));
+        let [century, year, month, day] = self.date?;
+        let year = i16::from(pair(digits, century)) * 100 + i16::from(pair(digits, year));
         Date::new(year, pair(digits, month), pair(digits, day)).ok()
     }
 
@@ -85,6 +87,34 @@ impl Fixed {
     pub(super) fn datetime(&self, text: &[u8]) -> Option<DateTime> {
         let digits = self.digits(text)?;
         Some(self.date(&digits)?.to_datetime(self.time(&digits)?))
+    }
+}
+
+/// How long each end of a [`spread`] text is.
+#[inline(always)]
+fn half(len: usize) -> usize {
+    match len {
+        0..=8 => len.min(4),
+        9..=16 => 8,
+        _ => 16,
+    }
+}
+
+/// The two ends of a text, which may overlap, side by side. A copy of any other size would be slow to load again.
+#[inline(always)]
+fn spread(text: &[u8]) -> [u8; WIDEST] {
+    #[inline(always)]
+    fn ends(text: &[u8], half: usize) -> [u8; WIDEST] {
+        let mut both = [0; WIDEST];
+        both[..half].copy_from_slice(&text[..half]);
+        both[half..2 * half].copy_from_slice(&text[text.len() - half..]);
+        both
+    }
+    match half(text.len()) {
+        4 => ends(text, 4),
+        8 => ends(text, 8),
+        16 => ends(text, 16),
+        short => ends(text, short),
     }
 }
 
