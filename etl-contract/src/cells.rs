@@ -1,5 +1,4 @@
-use std::ops::Range;
-
+use crate::record::View;
 use crate::{Record, Value};
 
 const MOST_ROWS: usize = u32::BITS as usize;
@@ -29,26 +28,8 @@ pub struct Cells<'a> {
 
 #[derive(Default)]
 struct Line<'a> {
-    text: &'a str,
-    ranges: &'a [Range<usize>],
-    input: Option<&'a Record>,
+    input: View<'a>,
     output: &'a mut [Value],
-}
-
-impl<'a> Line<'a> {
-    #[inline(always)]
-    fn text(&self, column: usize) -> Option<&'a str> {
-        match self.ranges.get(column) {
-            Some(range) => self.text.get(range.clone()).or_else(|| self.input?.text(column)),
-            None => self.input?.text(column),
-        }
-    }
-
-    #[inline(always)]
-    fn bytes(&self, column: usize) -> Option<&'a [u8]> {
-        let bytes = self.ranges.get(column).and_then(|range| self.text.as_bytes().get(range.clone()));
-        bytes.or_else(|| self.input?.text(column).map(str::as_bytes))
-    }
 }
 
 impl<'a> Cells<'a> {
@@ -60,8 +41,7 @@ impl<'a> Cells<'a> {
     pub fn new(rows: impl IntoIterator<Item = (&'a Record, &'a mut [Value])>) -> Self {
         let mut cells = Self { rows: Default::default(), column: 0, field: 0, all: 0, open: 0 };
         for (line, (input, output)) in cells.rows.iter_mut().zip(rows) {
-            let (text, ranges) = input.cells();
-            *line = Line { text, ranges, input: Some(input), output };
+            *line = Line { input: input.view(), output };
             cells.all = cells.all << 1 | 1;
         }
         cells.open = cells.all;
@@ -96,7 +76,9 @@ impl<'a> Cells<'a> {
             self.open,
             #[inline(always)]
             |line, column, field| {
-                let (Some(bytes), Some(value)) = (line.bytes(column), line.output.get_mut(field)) else { return false };
+                let (Some(bytes), Some(value)) = (line.input.bytes(column), line.output.get_mut(field)) else {
+                    return false;
+                };
                 read(bytes).map(|read| value.set(read.into())).is_some()
             },
         );
@@ -110,7 +92,7 @@ impl<'a> Cells<'a> {
             self.open,
             #[inline(always)]
             |line, column, field| {
-                line.text(column).zip(line.output.get_mut(field)).is_some_and(|(text, value)| write(text, value))
+                line.input.text(column).zip(line.output.get_mut(field)).is_some_and(|(text, value)| write(text, value))
             },
         );
     }
@@ -120,11 +102,7 @@ impl<'a> Cells<'a> {
     pub fn keep(&mut self, is_final: impl Fn(&Value) -> bool) {
         self.open = self.failing(self.open, |line, column, field| {
             let is_typed = |value: &&Value| !matches!(value, Value::Null | Value::Text(_)) && is_final(value);
-            let typed = line
-                .input
-                .filter(|input| input.bad_cells().is_empty())
-                .and_then(|input| input.value(column))
-                .filter(is_typed);
+            let typed = line.input.value(column).filter(is_typed);
             typed.zip(line.output.get_mut(field)).map(|(typed, value)| value.set(typed.clone())).is_some()
         });
     }
@@ -145,7 +123,7 @@ impl<'a> Cells<'a> {
         self.open |= self.failing(
             self.all & !self.open,
             #[inline(always)]
-            |line, column, _| passes(line.text(column)),
+            |line, column, _| passes(line.input.text(column)),
         );
     }
 

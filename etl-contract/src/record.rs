@@ -35,6 +35,48 @@ pub struct Record {
 /// The range of a cell whose value the row holds. No text has it.
 const HELD: Range<usize> = usize::MAX..usize::MAX;
 
+/// A record's cells, at hand for reading many. It has none if any is bad.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct View<'a> {
+    text: &'a str,
+    cells: &'a [Range<usize>],
+    values: &'a [Value],
+}
+
+impl<'a> View<'a> {
+    /// As [`Record::value`].
+    #[inline(always)]
+    pub(crate) fn value(&self, column: usize) -> Option<&'a Value> {
+        held(self.cells, self.values, column)
+    }
+
+    /// As [`Record::text`].
+    #[inline(always)]
+    pub(crate) fn text(&self, column: usize) -> Option<&'a str> {
+        match self.cells.get(column) {
+            Some(cell) => self.text.get(cell.clone()),
+            None => self.text_of_value(column),
+        }
+    }
+
+    /// The same, with no look at where characters start.
+    #[inline(always)]
+    pub(crate) fn bytes(&self, column: usize) -> Option<&'a [u8]> {
+        match self.cells.get(column) {
+            Some(cell) => self.text.as_bytes().get(cell.clone()),
+            None => self.text_of_value(column).map(str::as_bytes),
+        }
+    }
+
+    #[inline(always)]
+    fn text_of_value(&self, column: usize) -> Option<&'a str> {
+        match self.values.get(column)? {
+            Value::Text(text) => Some(text.as_str()).filter(|text| !text.is_empty()),
+            other => other.is_null().then_some(""),
+        }
+    }
+}
+
 impl From<Row> for Record {
     fn from(row: Row) -> Self {
         Self { row, ..Self::default() }
@@ -88,32 +130,19 @@ impl Record {
     /// included, and if any cell is bad.
     #[inline(always)]
     pub fn text(&self, column: usize) -> Option<&str> {
-        match self.cells.get(column) {
-            _ if !self.bad_cells.is_empty() => None,
-            Some(cell) => self.text.get(cell.clone()),
-            None => self.text_of_value(column),
-        }
+        self.view().text(column)
     }
 
     /// A column's value without a copy, unless the record holds the cell as [`text`](Self::text).
     #[inline]
     pub fn value(&self, column: usize) -> Option<&Value> {
-        self.row.values.get(column).filter(|_| self.cells.get(column).is_none_or(|cell| *cell == HELD))
+        held(&self.cells, &self.row.values, column)
     }
 
-    /// The text that its cells are ranges of, and those ranges.
-    /// Where there is no range, or it is not in the text, ask [`text`](Self::text).
-    #[inline]
-    pub(crate) fn cells(&self) -> (&str, &[Range<usize>]) {
-        (&self.text, if self.bad_cells.is_empty() { &self.cells } else { &[] })
-    }
-
-    #[inline]
-    fn text_of_value(&self, column: usize) -> Option<&str> {
-        match self.value(column)? {
-            Value::Null => Some(""),
-            other => other.as_str().filter(|text| !text.is_empty()),
-        }
+    #[inline(always)]
+    pub(crate) fn view(&self) -> View<'_> {
+        let view = View { text: &self.text, cells: &self.cells, values: &self.row.values };
+        if self.bad_cells.is_empty() { view } else { View::default() }
     }
 
     /// Copies a column's value into `value`. For a bad cell, it then fails with the cell's error.
@@ -134,7 +163,7 @@ impl Record {
     #[inline]
     pub fn row_mut(&mut self) -> &mut Row {
         if !self.cells.is_empty() {
-            self.row.values.resize(self.row.header.len(), Value::Null);
+            self.row.fit_header();
             for (value, cell) in self.row.values.iter_mut().zip(&self.cells).filter(|(_, cell)| **cell != HELD) {
                 read_text(&self.text, cell, value);
             }
@@ -185,7 +214,7 @@ impl Record {
     /// After [`set_cells`](Self::set_cells), gives one column a value that is not a range of text.
     #[inline]
     pub fn set_cell(&mut self, column: usize, value: Value) {
-        self.row.values.resize(self.cells.len(), Value::Null);
+        self.row.fit_header();
         if let Some((cell, held)) = self.cells.get_mut(column).zip(self.row.values.get_mut(column)) {
             *cell = HELD;
             held.set(value);
@@ -210,6 +239,11 @@ impl Record {
         let index = self.bad_cells.partition_point(|(bad, _)| *bad < column);
         self.bad_cells.insert(index, (column, fault));
     }
+}
+
+#[inline(always)]
+fn held<'a>(cells: &[Range<usize>], values: &'a [Value], column: usize) -> Option<&'a Value> {
+    values.get(column).filter(|_| cells.get(column).is_none_or(|cell| *cell == HELD))
 }
 
 #[inline(always)]

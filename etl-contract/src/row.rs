@@ -117,10 +117,15 @@ impl Row {
     #[inline]
     pub fn reshape(&mut self, header: &Header) -> &mut [Value] {
         self.header.share(header);
-        if self.values.len() != header.len() {
-            self.values.resize(header.len(), Value::Null);
-        }
+        self.fit_header();
         &mut self.values
+    }
+
+    #[inline]
+    pub(crate) fn fit_header(&mut self) {
+        if self.values.len() != self.header.len() {
+            self.values.resize(self.header.len(), Value::Null);
+        }
     }
 
     /// Converts to the user's own type, matching its fields by name.
