@@ -1,7 +1,7 @@
 //! Finds a waiting row's slot by the hash of its key.
 //!
 //! With many rows waiting, a look-up is mostly a wait for memory. A general hash table does not tell where it
-//! will look, so that cannot be fetched ahead, and merging takes half as long again.
+//! will look, so that cannot be fetched ahead.
 
 /// A hash and its slot. Each lies at its hash's home, or as soon after it as there was room.
 #[derive(Clone, Copy)]
