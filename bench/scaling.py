@@ -30,7 +30,7 @@ def repeated(source: Path, times: int, target: Path) -> Path:
 
 
 def serial_share(command: list) -> float:
-    """With so many workers the calling thread takes next to no batches, so its time is the serial work."""
+    """The calling thread's share of the time. It takes batches when idle, so the serial share is at most this."""
     process = subprocess.Popen([*command, "--threads", "32"], stderr=subprocess.DEVNULL)
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     own, whole = (

@@ -102,6 +102,7 @@ impl<'a> Conductor<'a> {
         let moment = Moment { event: Some(event), error: None, report: Some(report) };
         match item {
             Some(item) => self.fire(moment, item, &mut Requests::default()),
+            None if self.listeners.is_empty() => Ok(()),
             None => self.fire(moment, &mut Item::default(), &mut Requests::default()),
         }
     }

@@ -9,7 +9,6 @@ use crate::job::Job;
 #[derive(Default)]
 pub(crate) struct Repeats {
     pub(crate) records: u64,
-    pub(crate) errors: u64,
     pub(crate) counts: Vec<ErrorCount>,
     /// The errors as each sink spells them.
     pub(crate) spelt: Vec<Vec<u8>>,
@@ -56,7 +55,6 @@ impl Sieve {
             self.counts[index].count += 1;
         }
         self.repeats.records += 1;
-        self.repeats.errors += errors.len() as u64;
         Ok(true)
     }
 

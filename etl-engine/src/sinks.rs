@@ -35,7 +35,10 @@ impl<'a> Sinks<'a> {
 
     /// One for each sink, unless any needs to be told more than those can.
     pub(crate) fn spellers(&mut self) -> Option<Vec<Speller<ReportedError>>> {
-        self.all.iter_mut().map(|sink| sink.speller().filter(|_| !sink.wants_records())).collect()
+        if self.setup.keeps_records {
+            return None;
+        }
+        self.all.iter_mut().map(|sink| sink.speller()).collect()
     }
 
     pub(crate) fn write_spelt(&mut self, spelt: &[Vec<u8>]) -> Result<(), Failure> {

@@ -122,11 +122,11 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn add_repeats(&mut self, Repeats { records, errors, counts, spelt }: &Repeats) -> Result<(), Failure> {
+    fn add_repeats(&mut self, Repeats { records, counts, spelt }: &Repeats) -> Result<(), Failure> {
         self.report.processed += records;
         self.report.invalid += records;
         self.report.rejected += records;
-        self.report.error_count += errors;
+        self.report.error_count += counts.iter().map(|cause| cause.count).sum::<u64>();
         counts.iter().for_each(|cause| self.error_causes.merge(cause.clone(), &mut self.report.error_counts));
         self.sinks.write_spelt(spelt)
     }

@@ -133,7 +133,7 @@ fn a_run_that_fails_has_given_the_writer_the_same_rows() {
 }
 
 #[test]
-fn so_do_those_of_ordered_steps_up_to_a_stop() {
+fn errors_of_ordered_steps_keep_their_order_up_to_a_stop() {
     let step = Step::ordered(|row, control| {
         match control.position().line {
             2000 => control.stop(),
